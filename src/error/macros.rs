@@ -53,7 +53,7 @@ macro_rules! bail {
 #[macro_export]
 macro_rules! ensure {
     ($condition:expr $(,)?) => {
-        $crate::eyre::ensure!($condition)
+        $crate::ensure!($condition, concat!("Condition failed: `", stringify!($condition), "`"))
     };
     ($condition:expr, $($error:tt)*) => {
         if !$condition {

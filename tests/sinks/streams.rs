@@ -68,7 +68,7 @@ fn assert_whole(text: &str) {
 }
 
 #[test]
-fn long_lines_stay_whole_beside_the_programs_own_on_a_pipe() {
+fn lines_stay_whole_beside_the_programs_own_on_a_pipe() {
     let (reader, writer) = io::pipe().unwrap();
     let run = program("beside_own_output").env("LASTWORD_SINK", "json");
     let run = run.with(|command| _ = command.stderr(writer));

@@ -63,8 +63,7 @@ pub fn is_writing_stderr() -> bool {
     Standard::Err.is_busy()
 }
 
-/// Writes one record. It does not depend on std's lock: a panicking thread may hold that while another
-/// reports for it, and a forked child inherits it.
+/// Writes one record.
 pub(crate) fn write_record(record: &[u8], patience: Patience) -> io::Result<()> {
     if CONSOLE.is_captured.load(Relaxed) {
         eprint!("{}", String::from_utf8_lossy(record));

@@ -1,44 +1,14 @@
 //! Stdout and stderr, which the program writes to as well.
-//!
-//! A pipe or a socket takes a long record in pieces, and only std's lock keeps the program's own lines
-//! from coming between them. That lock cannot be tried or waited for under a deadline, and its holder
-//! may be waiting for this very report, or be gone after a fork. So another thread waits for it.
 
-use std::{
-    io,
-    path::Path,
-    sync::{
-        atomic::{AtomicBool, Ordering::Relaxed},
-        mpsc::{self, Sender},
-    },
-    thread,
-    time::Duration,
-};
+use std::{io, path::Path};
 
 use super::{Patience, Stream, os};
 use crate::process::PerProcess;
-
-/// How long the program may keep std's lock, while the stream has room, before we do without it for good.
-const HELD: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Standard {
     Out = 1,
     Err = 2,
-}
-
-/// Our side of one of the two.
-struct Side {
-    turns: PerProcess<Stream<()>>,
-    forgoes_lock: AtomicBool,
-}
-
-static SIDES: [Side; 2] =
-    [const { Side { turns: PerProcess::new(), forgoes_lock: AtomicBool::new(false) } }; 2];
-
-/// Stops waiting for std's locks. A crash can neither start a thread nor expect one to let go.
-pub fn forgo_std_locks() {
-    SIDES.iter().for_each(|side| side.forgoes_lock.store(true, Relaxed));
 }
 
 impl Standard {
@@ -50,49 +20,27 @@ impl Standard {
         out.or(is(["/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"]).then_some(Self::Err))
     }
 
-    fn side(self) -> &'static Side {
-        &SIDES[self as usize - 1]
+    fn turns(self) -> &'static PerProcess<Stream<os::StdLock>> {
+        static TURNS: [PerProcess<Stream<os::StdLock>>; 2] = [const { PerProcess::new() }; 2];
+        &TURNS[self as usize - 1]
     }
 
     /// Whether a thread is in the middle of a record.
     pub(super) fn is_busy(self) -> bool {
-        self.side().turns.get().is_some_and(|turns| turns.try_with(|()| ()).is_none())
+        self.turns().get().is_some_and(|turns| turns.try_with(|_| ()).is_none())
     }
 
-    /// Writes one record, with none of the program's output inside it.
+    /// Writes one record, with none of the program's output inside it, and inside none of its lines.
     pub(crate) fn write(self, record: &[u8], patience: Patience) -> io::Result<()> {
-        self.side().turns.get_or_init(|| Stream::new(())).take_turn_with(patience, |turn| {
-            let mut lock = None;
-            turn.write(record, |(), bytes, limit| {
-                let piece = os::piece(self, bytes)?;
-                if piece.len() < bytes.len() && lock.is_none() {
-                    lock = Some(self.borrow_lock(limit)?);
+        let turns = self.turns().get_or_init(|| Stream::new(os::StdLock::default()));
+        turns.take_turn_with(patience, |turn| {
+            let mut held = None;
+            turn.write(record, |lock, bytes, limit| {
+                if held.is_none() {
+                    held = Some(lock.take(self, limit)?);
                 }
-                os::write_standard(self, piece, limit)
+                os::write_standard(self, bytes, limit)
             })
         })
-    }
-
-    /// Has a thread hold std's lock until the result is dropped. Waiting for a reader is up to `limit`.
-    #[cold]
-    fn borrow_lock(self, limit: Duration) -> io::Result<Option<Sender<()>>> {
-        let ((taken, is_taken), (release, is_released)) = (mpsc::channel(), mpsc::channel());
-        let hold = move || {
-            let _out = (self == Self::Out).then(|| io::stdout().lock());
-            let _err = (self == Self::Err).then(|| io::stderr().lock());
-            let _ = taken.send(()).map(|()| is_released.recv());
-        };
-        if self.side().forgoes_lock.load(Relaxed) || thread::Builder::new().spawn(hold).is_err() {
-            return Ok(None);
-        }
-        while is_taken.recv_timeout(HELD).is_err() {
-            if os::wait_for_reader(self, Duration::ZERO).is_ok() {
-                self.side().forgoes_lock.store(true, Relaxed);
-                return Ok(None);
-            }
-            // The holder is only waiting for the reader, as we would.
-            os::wait_for_reader(self, limit)?;
-        }
-        Ok(Some(release))
     }
 }

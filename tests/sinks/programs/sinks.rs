@@ -214,15 +214,16 @@ fn threads() -> Result<()> {
     Ok(())
 }
 
-/// Reports lines of 5 KB while another thread prints to stdout and stderr.
+/// Reports short lines and lines of 5 KB while another thread prints to stdout and stderr. Std writes each
+/// of the latter's lines to stderr in three pieces.
 fn beside_own_output() -> Result<()> {
     lastword::install()?;
-    let report = || (0..300).for_each(|_| _ = lastword::report(eyre!("{}", "x".repeat(2500))));
+    let report =
+        || (0..300).for_each(|n| _ = lastword::report(eyre!("{}", "x".repeat(n % 2 * 2500))));
     let reporter = thread::spawn(report);
     for n in (0..).take_while(|&n| n == 0 || !reporter.is_finished()) {
         println!("{{\"own\":{n}}}");
         eprintln!("{{\"own\":{n}}}");
-        thread::sleep(std::time::Duration::from_micros(20));
     }
     Ok(())
 }
