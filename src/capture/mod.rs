@@ -8,6 +8,7 @@ pub(crate) mod excerpt;
 pub(crate) mod hook;
 pub(crate) mod merge;
 pub(crate) mod spans;
+pub(crate) mod spread;
 pub(crate) mod stack;
 pub(crate) mod subscriber;
 pub(crate) mod text;

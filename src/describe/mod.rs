@@ -188,6 +188,8 @@ impl Describer {
                 self.attach(incident, notes, depth);
             }
         }
+        let thread = inner.forwarded(context).find_map(|it| it.thread.as_ref());
+        incident.thread = thread.map(stamp::thread_name);
         if incident.location.is_none() {
             incident.location = inner.forwarded(context).rev().find_map(|c| location(c.origin?));
         }
@@ -269,8 +271,6 @@ impl Describer {
         }
         incident.exit_code = incident.exit_code.or(notes.exit_code);
         incident.location = incident.location.take().or_else(|| notes.location.clone());
-        let thread = notes.thread.as_ref().map(stamp::thread_name);
-        incident.thread = incident.thread.take().or(thread);
         incident.follows = incident.follows.or(notes.earlier.map(|earlier| earlier.id));
         if let Some(unwrapped) = &notes.unwrapped {
             add_cause(incident, unwrapped);

@@ -156,14 +156,14 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
         (links, fingerprint) = (longest_cut(&draft.incident), draft.incident.fingerprint);
         draft.finish()
     });
-    if let Some((context, Notes { panic: Some(gist), thread, location, .. })) = context.zip(notes) {
+    if let Some((context, Notes { panic: Some(gist), location, .. })) = context.zip(notes) {
         ledger().panics.remember(Panicked {
             earlier: Earlier { id: receipt.id, is_fatal: fatal, status: receipt.status },
             gist: gist.clone(),
             fingerprint,
             spans: context.spans.clone(),
             location: location.clone(),
-            thread: thread.as_ref().map(thread::Thread::id),
+            thread: context.thread.as_ref().map(thread::Thread::id),
             at: Instant::now(),
         });
     }
@@ -192,7 +192,7 @@ pub(super) fn send_with(
     if receipt.status != BROKEN_PIPE || !is_lost_reader(&incident, fatal) {
         describe::stamp(&mut incident, letter.id, fatal);
         if !diverted::current().is_some_and(|test| test.take(&incident)) {
-            let incident = letter.incident.get_or_init(|| incident);
+            let incident = letter.incident.get_or_init(|| incident.into());
             fan_out(&letter, incident, 0, way);
             sinks().hints.explain_gaps_in(incident);
         }

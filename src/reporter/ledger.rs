@@ -14,7 +14,7 @@
 //! program's runs under one, and no wait for one is endless: a crash may have stopped its holder.
 
 use std::{
-    collections::{BTreeMap, VecDeque, btree_map::Entry},
+    collections::{VecDeque, hash_map::Entry},
     sync::{
         Arc, Mutex, MutexGuard, OnceLock,
         atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst},
@@ -32,8 +32,14 @@ use lastword_sinks::{
     },
 };
 
+use once_cell::race::OnceBox;
+
 use super::panics::Panics;
-use crate::{capture::merge::Merged, config, sys::Heir};
+use crate::{
+    capture::{merge::Merged, spread::SpreadMap},
+    config,
+    sys::Heir,
+};
 
 const PAGES: usize = 16;
 
@@ -63,10 +69,11 @@ struct Page(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    waiting: BTreeMap<u128, (IncidentId, u64, Waiting)>,
-    sent: BTreeMap<u128, Sent>,
+    /// Each with its place in the order in which they began to wait.
+    waiting: SpreadMap<IncidentId, (u64, Waiting)>,
+    sent: SpreadMap<IncidentId, Sent>,
     /// The keys of `sent` that have settled, oldest first.
-    settled: VecDeque<u128>,
+    settled: VecDeque<IncidentId>,
 }
 
 /// What waits for one owner.
@@ -82,7 +89,7 @@ pub(crate) struct Waiting {
 pub(crate) struct Letter {
     pub(crate) id: IncidentId,
     /// Empty while the report is being described.
-    pub(crate) incident: OnceLock<Incident>,
+    pub(crate) incident: OnceBox<Incident>,
     /// One bit for each sink that must not get it.
     pub(crate) skips: u64,
     /// The index of the next sink.
@@ -212,8 +219,8 @@ impl Ledger {
     ) -> Option<T> {
         self.heir.get_or_init(Heir::new);
         let mut page = self.admit(id, may_pass)?;
-        let fresh = || (id, self.waited.fetch_add(1, SeqCst), Waiting::default());
-        Some(change(&mut page.waiting.entry(id.bits()).or_insert_with(fresh).2))
+        let fresh = || (self.waited.fetch_add(1, SeqCst), Waiting::default());
+        Some(change(&mut page.waiting.entry(id).or_insert_with(fresh).1))
     }
 
     /// Removes what waits under `id`. `and_then` runs under the lock.
@@ -221,7 +228,7 @@ impl Ledger {
         let take = || {
             let mut page = self.page(id)?;
             and_then();
-            page.waiting.remove(&id.bits()).map(|(.., waiting)| waiting)
+            page.waiting.remove(&id).map(|(_, waiting)| waiting)
         };
         take().or_else(|| self.inherit().then(take)?)
     }
@@ -229,7 +236,7 @@ impl Ledger {
     /// Removes the panic that waits under `id`, if it began at least `age` ago.
     pub(crate) fn take_panic(&self, id: IncidentId, age: Duration) -> Option<Report> {
         let mut page = self.page(id)?;
-        let (.., waiting) = page.waiting.get_mut(&id.bits())?;
+        let (_, waiting) = page.waiting.get_mut(&id)?;
         waiting.panic.take_if(|(_, since)| since.elapsed() >= age).map(|(report, _)| report)
     }
 
@@ -237,7 +244,7 @@ impl Ledger {
     pub(crate) fn waiting(&self) -> Vec<IncidentId> {
         let mut all = Vec::new();
         for page in self.pages() {
-            all.extend(page.waiting.values().map(|&(id, order, _)| (order, id)));
+            all.extend(page.waiting.iter().map(|(&id, &(order, _))| (order, id)));
         }
         all.sort_unstable_by_key(|&(order, _)| order);
         all.into_iter().map(|(_, id)| id).collect()
@@ -261,13 +268,11 @@ impl Ledger {
             if pages().any(|page| !page.waiting.is_empty())
                 && ancestor.heir.get().is_some_and(|heir| heir.succeeds(pid))
             {
-                let all: Vec<_> = pages()
-                    .flat_map(|mut page| std::mem::take(&mut page.waiting).into_values())
-                    .collect();
-                for (id, _, waiting) in all {
+                let all: Vec<_> =
+                    pages().flat_map(|mut page| std::mem::take(&mut page.waiting)).collect();
+                for (id, (_, waiting)) in all {
                     // If this process has added to the same holder, both must be kept.
-                    let is_taken =
-                        self.page(id).is_some_and(|page| page.waiting.contains_key(&id.bits()));
+                    let is_taken = self.page(id).is_some_and(|page| page.waiting.contains_key(&id));
                     self.wait(if is_taken { IncidentId::random() } else { id }, true, |place| {
                         *place = waiting
                     });
@@ -282,7 +287,7 @@ impl Ledger {
     #[inline]
     pub(crate) fn enter(&self, letter: &Arc<Letter>, may_pass: bool) -> bool {
         let Some(mut page) = self.admit(letter.id, may_pass) else { return true };
-        let Entry::Vacant(place) = page.sent.entry(letter.id.bits()) else { return false };
+        let Entry::Vacant(place) = page.sent.entry(letter.id) else { return false };
         place.insert(Sent { letter: Some(letter.clone()), ..Sent::default() });
         true
     }
@@ -363,15 +368,15 @@ impl Ledger {
         must: bool,
         change: impl FnOnce(&mut Sent) -> T,
     ) -> Option<T> {
-        let (mut page, key) = (self.page(id)?, id.bits());
+        let mut page = self.page(id)?;
         let Entries { sent: all, settled, .. } = &mut *page;
-        let (was_settled, sent) = match all.get_mut(&key) {
+        let (was_settled, sent) = match all.get_mut(&id) {
             Some(sent) => (sent.is_settled(), sent),
-            None => (!must.then_some(true)?, all.entry(key).or_default()),
+            None => (!must.then_some(true)?, all.entry(id).or_default()),
         };
         let output = change(sent);
         if sent.is_settled() && !was_settled {
-            settled.push_back(key);
+            settled.push_back(id);
             if settled.len() > config::REMEMBERED / PAGES
                 && let Some(oldest) = settled.pop_front()
                 && let Some(sent) = all.remove(&oldest).filter(|sent| !sent.is_settled())

@@ -43,8 +43,8 @@ pub(crate) fn print(logged: &Logged, snapshot: &Snapshot, target: Target) {
     let (metadata, message, fields) = (logged.metadata, &*event.message, &*event.fields);
     match target {
         Target::Stderr => {
-            let level = metadata.level().as_str();
-            host::log(&Log { level, target: &event.target, message, fields, spans: &spans });
+            let (time, level) = (logged.time, metadata.level().as_str());
+            host::log(&Log { time, level, target: &event.target, message, fields, spans: &spans });
         }
         Target::Logger => log::logger().log(
             &log::Record::builder()

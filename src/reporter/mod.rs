@@ -22,7 +22,7 @@ use self::{
 use crate::{
     capture::{
         contain,
-        context::{Ranked, annotate},
+        context::{Context, Ranked},
         hook,
         merge::Merged,
     },
@@ -106,8 +106,10 @@ pub(crate) fn wait<T>(id: IncidentId, change: impl FnOnce(&mut Waiting) -> T) ->
 
 /// Merges `failure` with those that wait under `id`. `ranked` sees their rank, under the lock.
 pub(crate) fn hold(id: IncidentId, failure: Report, ranked: impl FnOnce(Option<Kind>)) {
-    let thread = contain::thread();
-    let failure = annotate(failure, |notes| notes.thread = notes.thread.take().or(thread));
+    let failure = Context::change(failure, |context| {
+        context.visit();
+        context.thread = context.thread.take().or_else(contain::thread);
+    });
     let mut failure = Some(Ranked::new(failure));
     let _surplus = wait(id, |waiting| {
         let surplus = failure.take().map(|failure| waiting.failures.add(failure, false));

@@ -98,9 +98,16 @@ pub fn crash_record(incident: &Incident, backtrace: &[Frame], mut buffer: String
 
 /// Writes a remark of the reporter's own, and returns whether stderr took it.
 pub fn notice(message: &str) -> bool {
-    let log = Log { level: "WARN", target: "lastword", message, fields: &[], spans: &[] };
+    let log = Log {
+        time: clock::now(),
+        level: "WARN",
+        target: "lastword",
+        message,
+        fields: &[],
+        spans: &[],
+    };
     write(
-        || Line::now(&log).to_json(),
+        || Line::of(&log).to_json(),
         Patience::Bounded,
         |page| _ = page.put("lastword: ").text(message),
     )
@@ -110,6 +117,8 @@ pub fn notice(message: &str) -> bool {
 /// One tracing event, already redacted.
 #[derive(Debug)]
 pub struct Log<'a> {
+    /// When it was logged.
+    pub time: SystemTime,
     /// `ERROR`, `WARN`, `INFO`, `DEBUG` or `TRACE`.
     pub level: &'static str,
     /// The event's target.
@@ -124,7 +133,7 @@ pub struct Log<'a> {
 
 /// Writes a log event on one line. If stderr fails the event is dropped.
 pub fn log(log: &Log<'_>) {
-    let line = Line::now(log);
+    let line = Line::of(log);
     let _ = write(
         || line.to_json(),
         Patience::Bounded,
@@ -161,9 +170,9 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn now(&Log { level, target, message, fields, spans }: &Log<'a>) -> Self {
+    fn of(&Log { time, level, target, message, fields, spans }: &Log<'a>) -> Self {
         let severity = service().and_then(|service| service.severity(level));
-        Self { time: clock::now(), level, severity, target, message, fields, spans }
+        Self { time, level, severity, target, message, fields, spans }
     }
 
     fn to_json(&self) -> io::Result<Vec<u8>> {

@@ -35,6 +35,8 @@ pub(crate) struct Context {
     pub(crate) otel: Option<lastword_sinks::Trace>,
     /// Where the report was made.
     pub(crate) origin: Option<Place>,
+    /// The thread on which it happened, once it may be reported from another.
+    pub(crate) thread: Option<Thread>,
     /// The depth of the link to which `origin` belongs, or 0 if unknown.
     origin_depth: u32,
     /// The last layer's link, which this report owns, and its depth. Counting on from there keeps
@@ -83,8 +85,6 @@ pub(crate) struct Notes {
     pub(crate) hide_backtrace: bool,
     /// A location that says more than `origin`: a panic's, or a guard's.
     pub(crate) location: Option<lastword_sinks::Location>,
-    /// The thread on which it happened, once it may be reported from another.
-    pub(crate) thread: Option<Thread>,
     /// The report on which `unwrap` panicked.
     pub(crate) unwrapped: Option<Arc<Incident>>,
     /// Set on a panic whose payload is still on its way: what that says.

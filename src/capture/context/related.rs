@@ -34,7 +34,7 @@ pub(crate) struct Related {
 }
 
 /// A report that did not fit. Dropping it runs the program's code, so the caller picks the moment.
-pub(crate) type Surplus = Option<Arc<Report>>;
+pub(crate) type Surplus = (Option<Report>, Option<Arc<Report>>);
 
 impl Related {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Ranked<Arc<Report>>> {
@@ -52,7 +52,13 @@ impl Related {
     /// Adds a failure after those of its rank, or before them if it came earlier.
     pub(crate) fn add(&mut self, failure: Ranked, came_earlier: bool) -> Surplus {
         let Ranked { report, kind, count } = failure;
-        self.insert(Ranked { report: Arc::new(report), kind, count }, came_earlier)
+        // A flood is only counted.
+        if !came_earlier && self.kept.get(config::RELATED - 1).is_some_and(|last| last.kind >= kind)
+        {
+            self.omitted += count;
+            return (Some(report), None);
+        }
+        (None, self.insert(Ranked { report: Arc::new(report), kind, count }, came_earlier))
     }
 
     pub(crate) fn append(&mut self, mut later: Self) {
@@ -62,7 +68,7 @@ impl Related {
         }
     }
 
-    fn insert(&mut self, new: Ranked<Arc<Report>>, came_earlier: bool) -> Surplus {
+    fn insert(&mut self, new: Ranked<Arc<Report>>, came_earlier: bool) -> Option<Arc<Report>> {
         let stays_ahead =
             |old: &Ranked<_>| old.kind > new.kind || old.kind == new.kind && !came_earlier;
         self.kept.insert(self.kept.partition_point(stays_ahead), new);

@@ -1,8 +1,6 @@
 //! The frames of stacks that were reported before.
 
 use std::{
-    collections::HashMap,
-    hash::{BuildHasherDefault, Hasher},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -13,7 +11,7 @@ use lastword_sinks::{
 };
 
 use super::site::Site;
-use crate::capture::contain;
+use crate::capture::{contain, spread::SpreadMap};
 use lastword_sinks::host::mix;
 
 /// Threads are spread over this many caches, so that they seldom share a lock or a reference count.
@@ -33,7 +31,7 @@ struct Shard(Mutex<Stacks>);
 
 #[derive(Default)]
 struct Stacks {
-    by_hash: HashMap<u64, Stack, BuildHasherDefault<Hashed>>,
+    by_hash: SpreadMap<u64, Stack>,
     size: usize,
 }
 
@@ -84,18 +82,4 @@ fn hash(sites: &[Site]) -> u64 {
         hash.rotate_left(5).wrapping_add((site.0 as u64).wrapping_mul(SPREAD))
     };
     sites.iter().fold(0, add)
-}
-
-/// Passes on a key that is a hash already.
-#[derive(Default)]
-struct Hashed(u64);
-
-impl Hasher for Hashed {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytes.try_into().map_or(0, u64::from_ne_bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }

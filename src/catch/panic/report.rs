@@ -43,9 +43,9 @@ pub(super) fn starting(
             context.backtrace = Backtrace::capture();
         }
         describe::recent::remember_panic(&context.spans);
+        context.thread = contain::thread();
         let notes = context.notes_mut();
         notes.panic = Some(panics::gist(panic_message(payload)));
-        notes.thread = contain::thread();
         notes.location = location.filter(|at| !paths::is_in_std(at.file())).map(|at| Location {
             file: paths::shortened(at.file()).to_owned().into(),
             line: at.line(),
