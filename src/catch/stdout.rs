@@ -2,7 +2,10 @@
 
 use std::{
     io::{self, Write},
-    sync::mpsc,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
 };
 
 use crate::{config, reporter::helper::Job};
@@ -13,14 +16,19 @@ pub(crate) fn flush() -> io::Result<()> {
     if is_only_thread() {
         return io::stdout().flush();
     }
-    let ((locked, is_locked), (flushed, result)) = (mpsc::channel(), mpsc::channel());
-    Job::start(move || {
+    let shared = Arc::new((AtomicBool::new(false), Mutex::new(None)));
+    let there = shared.clone();
+    let job = Job::start(move || {
         let mut stdout = io::stdout().lock();
-        let _ = locked.send(());
-        let _ = flushed.send(stdout.flush());
+        there.0.store(true, SeqCst);
+        if let Ok(mut failure) = there.1.lock() {
+            *failure = stdout.flush().err();
+        }
     });
+    let (has_lock, failure) = &*shared;
     // Once it has the lock, it takes as long as stdout's reader does, as std's flush would.
-    is_locked.recv_timeout(config::GRACE).ok().and_then(|()| result.recv().ok()).unwrap_or(Ok(()))
+    while !job.finishes_in(config::GRACE) && has_lock.load(SeqCst) {}
+    failure.lock().ok().and_then(|mut failure| failure.take()).map_or(Ok(()), Err)
 }
 
 /// This directory has two links, and one more for each thread.

@@ -78,7 +78,6 @@ pub(crate) fn code_of(error: Link<'_>) -> Option<String> {
 }
 
 /// Describes `report`. The incident still needs its [`stamp`].
-#[inline]
 pub(crate) fn report(report: &Report) -> Incident {
     Draft::of(report.as_ref(), Context::of(report), IncidentId::random()).finish()
 }
@@ -91,7 +90,6 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Describes an error that has this context, or none.
-    #[inline]
     pub(crate) fn of(error: Link<'_>, context: Option<&Context>, id: IncidentId) -> Self {
         let mut describer = Describer {
             id,
@@ -106,7 +104,6 @@ impl Draft {
     }
 
     /// The incident without its secrets. It still needs its [`stamp`].
-    #[inline]
     pub(crate) fn finish(mut self) -> Incident {
         finish::finish(&mut self.incident, &self.secrets);
         snippet::finish(&mut self.incident, &self.secrets);

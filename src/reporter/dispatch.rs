@@ -123,7 +123,6 @@ pub(crate) struct Receipt {
 }
 
 /// Describes `report` and gives it to the sinks.
-#[inline]
 pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) -> Receipt {
     // Under another crate's handler this also gives it the spans in which it is reported.
     let report = Context::change(report, Context::visit);
@@ -173,7 +172,6 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
 
 /// Gives the sinks the incident that `describe` makes. It is in the ledger before that runs any code of
 /// the program's, so the exit waits for it. One that std has written `is_on_stderr`.
-#[inline]
 pub(super) fn send_with(
     id: IncidentId,
     fatal: bool,
@@ -203,7 +201,6 @@ pub(super) fn send_with(
 }
 
 /// Enters an incident in the ledger. It `skips` these sinks, and those that this thread is inside.
-#[inline]
 fn open(id: IncidentId, skips: u64) -> Arc<Letter> {
     let (inside, may_pass) = ROLE.with(|role| (role.inside.get(), role.may_pass()));
     let letter = Letter::new(id, skips | inside);
@@ -211,7 +208,6 @@ fn open(id: IncidentId, skips: u64) -> Arc<Letter> {
 }
 
 /// Gives `incident` to each sink whose turn has not come yet, except those whose bits are in `skips`.
-#[inline]
 pub(crate) fn fan_out(letter: &Arc<Letter>, incident: &Incident, skips: u64, way: Way<'_>) {
     let sinks = sinks();
     while let Some(outlet) = sinks.outlets.get(letter.next.fetch_add(1, SeqCst)) {
@@ -307,7 +303,6 @@ fn show(incident: &Incident, write: &dyn Fn(Patience) -> io::Result<()>) -> io::
 }
 
 /// Writes to stderr what the ledger says that it is owed. If that fails there is nowhere left to say so.
-#[inline]
 fn print(incident: &Incident, owed: Owed) {
     let patience = if incident.fatal { Patience::Endless } else { Patience::Bounded };
     match owed {
@@ -328,7 +323,6 @@ fn print(incident: &Incident, owed: Owed) {
 }
 
 /// Makes each failure that is a failed `join` follow the panic behind it.
-#[inline]
 fn link_panics(draft: &mut Draft) {
     fn link(incident: &mut Incident, found: &mut Vec<Panicked>) {
         let here = || contain::thread().map(|thread| thread.id());

@@ -71,7 +71,6 @@ pub(crate) fn report_and_fail(report: Report) -> IncidentId {
     receipt.id
 }
 
-#[inline]
 pub(crate) fn deliver(report: Report, fatal: bool, way: Way<'_>) -> Receipt {
     let receipt = dispatch::send(report, IncidentId::random(), fatal, way);
     after_sending();
@@ -85,7 +84,6 @@ pub(crate) fn deliver_shown(incident: Incident) -> u8 {
     status
 }
 
-#[inline]
 fn after_sending() {
     if ledger().is_ending() {
         // The last flush may be over. A sink's own report is flushed with the one that caused it.

@@ -1,18 +1,24 @@
-//! Copies of an incident for a queue, made in the buffers of delivered ones.
+//! Copies of an incident. A queue makes them in the buffers of delivered ones.
 
 use std::sync::Arc;
 
 use super::{Cause, Incident};
 
-impl Incident {
-    /// Makes `spare` a copy, in the buffers that it already has. Memory that one thread allocates and
-    /// another frees would be most of what a queue costs the thread that reports.
-    pub(crate) fn copy_into(&self, spare: &mut Self) {
+impl Clone for Incident {
+    fn clone(&self) -> Self {
+        let mut copy = Self::blank(self.kind, self.id, self.time);
+        copy.clone_from(self);
+        copy
+    }
+
+    /// Uses the buffers that it already has. Memory that one thread allocates and another frees would be
+    /// most of what a queue costs the thread that reports.
+    fn clone_from(&mut self, source: &Self) {
         // The pattern has no `..`, so that a new field cannot be forgotten.
         macro_rules! copy {
             ($($field:ident)*) => {
-                let Self { $($field,)* chain: _, spans: _, backtrace: _ } = self;
-                $(spare.$field.clone_from($field);)*
+                let Self { $($field,)* chain: _, spans: _, backtrace: _ } = source;
+                $(self.$field.clone_from($field);)*
             };
         }
         copy!(
@@ -21,21 +27,24 @@ impl Incident {
             snippets
         );
         // Counting a shared value again would take its cache line from the thread that last read it.
-        if !spare.spans.iter().map(Arc::as_ptr).eq(self.spans.iter().map(Arc::as_ptr)) {
-            spare.spans.clone_from(&self.spans);
+        if !self.spans.iter().map(Arc::as_ptr).eq(source.spans.iter().map(Arc::as_ptr)) {
+            self.spans.clone_from(&source.spans);
         }
-        if !Arc::ptr_eq(&spare.backtrace, &self.backtrace) {
-            spare.backtrace = self.backtrace.clone();
+        if !Arc::ptr_eq(&self.backtrace, &source.backtrace) {
+            self.backtrace = source.backtrace.clone();
         }
-        spare.chain.resize_with(self.chain.len(), || Cause::new(""));
-        for (copy, Cause { message, r#type, location }) in spare.chain.iter_mut().zip(&self.chain) {
+        self.chain.resize_with(source.chain.len(), || Cause::new(""));
+        for (copy, Cause { message, r#type, location }) in self.chain.iter_mut().zip(&source.chain)
+        {
             copy.message.clone_from(message);
             copy.r#type.clone_from(r#type);
             copy.location.clone_from(location);
         }
     }
+}
 
-    /// Lets go of everything that [`copy_into`](Self::copy_into) would only have to free. The next
+impl Incident {
+    /// Lets go of everything that [`clone_from`](Self::clone_from) would only have to free. The next
     /// incident may have the same spans, and if not, its thread is the one that allocated these.
     pub(crate) fn shed(&mut self) {
         self.help.clear();

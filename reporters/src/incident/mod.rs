@@ -36,7 +36,7 @@ pub use text::Text;
 /// assert_eq!(serde_json::from_str::<Incident>(&line)?, incident);
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Incident {
     /// The version of the format.

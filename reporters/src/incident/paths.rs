@@ -8,7 +8,6 @@ pub fn is_in_std(file: &str) -> bool {
 }
 
 /// `file` from its crate's folder on, if Cargo downloaded that. What comes before is the builder's home.
-#[inline]
 pub fn shortened(file: &str) -> &str {
     if !is_absolute(file) {
         return file;

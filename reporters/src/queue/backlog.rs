@@ -129,7 +129,7 @@ impl Backlog {
 
     fn copy(&mut self, incident: &Incident) -> Arc<Incident> {
         let Some(mut spare) = self.spares.pop() else { return incident.clone().into() };
-        incident.copy_into(Arc::make_mut(&mut spare));
+        Arc::make_mut(&mut spare).clone_from(incident);
         spare
     }
 
