@@ -29,7 +29,7 @@
 //! | keep secrets out | [`redact`], [`redacting`] |
 //! | test what is reported | [`test::capture`] |
 //!
-//! The manual is in the package's `docs` folder.
+//! The [`manual`] has a page on writing a [command-line program](manual::cli), and one on a [service](manual::service).
 
 #![deny(clippy::print_stderr, clippy::print_stdout)]
 
@@ -39,6 +39,8 @@ mod config;
 mod describe;
 mod error;
 mod install;
+#[cfg(any(doc, doctest))]
+pub mod manual;
 mod reporter;
 mod run;
 mod sys;
@@ -124,37 +126,4 @@ pub mod private {
     pub fn claim_hook() {
         crate::capture::hook::claim();
     }
-}
-
-/// Runs the Rust blocks of the manual.
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../docs/architecture.md")]
-    mod architecture {}
-    #[doc = include_str!("../docs/cleanup.md")]
-    mod cleanup {}
-    #[doc = include_str!("../docs/cli.md")]
-    mod cli {}
-    #[doc = include_str!("../docs/configuration.md")]
-    mod configuration {}
-    #[doc = include_str!("../docs/crashes.md")]
-    mod crashes {}
-    #[doc = include_str!("../docs/groups.md")]
-    mod groups {}
-    #[doc = include_str!("../docs/json.md")]
-    mod json {}
-    #[doc = include_str!("../docs/migration.md")]
-    mod migration {}
-    #[doc = include_str!("../docs/performance.md")]
-    mod performance {}
-    #[doc = include_str!("../docs/platforms.md")]
-    mod platforms {}
-    #[doc = include_str!("../docs/redaction.md")]
-    mod redaction {}
-    #[doc = include_str!("../docs/sinks.md")]
-    mod sinks {}
-    #[doc = include_str!("../docs/spans.md")]
-    mod spans {}
-    #[doc = include_str!("../docs/workers.md")]
-    mod workers {}
 }

@@ -47,7 +47,9 @@ fn the_readmes_program_is_the_hello_example() {
 fn every_page_is_listed_and_its_code_is_compiled() {
     for page in pages().iter().filter(|page| !page.ends_with("README.md")) {
         let path = page.strip_prefix(workspace()).unwrap().to_str().unwrap();
-        assert!(read("README.md").contains(path) && read("src/lib.rs").contains(path), "{path}");
+        assert!(read("README.md").contains(path), "{path}");
+        let is_its_module = |word| page.file_stem().unwrap() == word;
+        assert!(read("src/manual.rs").split_whitespace().any(is_its_module), "{path}");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Every way that a program ends, and sinks that fail on the way.
 
+#[path = "../../support/end.rs"]
+mod end;
 mod exits;
 mod guards;
 mod model;
@@ -10,7 +12,7 @@ mod system;
 
 use std::{
     io::{self, Write},
-    process::{ExitCode, Termination},
+    process::ExitCode,
     thread,
     time::Duration,
 };
@@ -20,22 +22,7 @@ use lastword::{
     sinks::{Incident, Json, Sink},
 };
 
-use self::{exits::*, guards::*, model::*, panics::*, sinks::*, soak::*, system::*};
-
-/// What `main` returns, so that one program can have a plain `main` or use `run`.
-enum End {
-    Plain(Result<()>),
-    Status(ExitCode),
-}
-
-impl Termination for End {
-    fn report(self) -> ExitCode {
-        match self {
-            Self::Plain(result) => result.report(),
-            Self::Status(status) => status,
-        }
-    }
-}
+use self::{end::End, exits::*, guards::*, model::*, panics::*, sinks::*, soak::*, system::*};
 
 fn main() -> End {
     let app = || {

@@ -2,37 +2,20 @@
 
 #[cfg(target_os = "unknown")]
 mod bare;
+#[path = "../../support/end.rs"]
+mod end;
 #[cfg(not(target_family = "wasm"))]
 mod system;
 
-use std::{
-    io, panic,
-    process::{self, ExitCode, Termination},
-    thread,
-    time::Duration,
-};
+use std::{io, panic, process, thread, time::Duration};
 
 #[cfg(not(target_os = "unknown"))]
 use std::env::args;
 
 #[cfg(target_os = "unknown")]
 use bare::args;
+use end::End;
 use lastword::{Guard, Holder, prelude::*, sinks::Json};
-
-/// What `main` returns, so that one program can have a plain `main` or use `run`.
-enum End {
-    Plain(Result<()>),
-    Status(ExitCode),
-}
-
-impl Termination for End {
-    fn report(self) -> ExitCode {
-        match self {
-            Self::Plain(result) => result.report(),
-            Self::Status(status) => status,
-        }
-    }
-}
 
 fn main() -> End {
     if option("plain") { End::Plain(app()) } else { End::Status(lastword::run(app)) }
