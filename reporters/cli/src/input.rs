@@ -4,15 +4,12 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, IsTerminal, Read, Write},
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use lastword::{
-    prelude::*,
-    sinks::host::{Look, cut},
-};
+use jiff::{Span, Timestamp, civil::DateTime, tz::Offset};
+use lastword::{prelude::*, sinks::host::Look};
 
 use crate::{
     line::{Head, Skip},
@@ -30,9 +27,9 @@ pub struct Input {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// Only since an age or a time in UTC: `90m`, `2027-01-02T10:30`
+    /// Only since an age or a time, in UTC unless it has an offset: `90m`, `2027-01-02T10:30`
     #[arg(long, value_name = "WHEN", value_parser = since)]
-    since: Option<SystemTime>,
+    since: Option<Timestamp>,
 }
 
 /// What a reader of incidents does with one. It may find that the incident is damaged after all.
@@ -108,14 +105,11 @@ impl Input {
                 Err(Skip::Other) => tally.other += 1,
                 Err(Skip::Version) => tally.version += 1,
                 Err(Skip::TooLong) => tally.too_long += 1,
-                Err(Skip::Damaged(error)) => {
+                Err(Skip::Damaged(why)) => {
                     tally.damaged += 1;
-                    tally.first_damage.get_or_insert_with(|| {
-                        // Its own line is always the first or the second, of the one that it was given.
-                        let error = error.to_string();
-                        let why = error.rsplit_once(" at line ").map_or(&*error, |(why, _)| why);
-                        format!("{}:{number}: {}", path.display(), cut(why, 200))
-                    });
+                    tally
+                        .first_damage
+                        .get_or_insert_with(|| format!("{}:{number}: {why}", path.display()));
                 }
             }
         }
@@ -166,7 +160,7 @@ impl Tally {
             (_, 0) => {
                 return Err(eyre!("found no incident, and {skipped}").suggestion(
                     "write them with LASTWORD_SINK=json. Each must be one JSON object on one line, \
-                     which ends in LF or CRLF. For an array, use `jq -c '.[]'`",
+                     which ends in LF or CRLF. For an array, use `jq -c '.[]'`, and for indented JSON `jq -c .`",
                 ));
             }
             _ => _ = writeln!(io::stderr(), "lastword: {}", Look::inert(&skipped)),
@@ -175,14 +169,15 @@ impl Tally {
     }
 }
 
-fn since(text: &str) -> Result<SystemTime, &'static str> {
-    let text = text.trim();
-    if let Ok(age) = humantime::parse_duration(&text.replace("ago", "")) {
-        return Ok(SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH));
-    }
-    let time = text.to_ascii_uppercase();
-    let time = time.trim_end_matches('Z');
-    let rest = "0000-00-00T00:00:00".get(time.len()..).filter(|_| time.len() >= 10).unwrap_or("");
-    humantime::parse_rfc3339_weak(&format!("{time}{rest}"))
-        .map_err(|_| "write an age such as `90m`, or a time in UTC such as `2027-01-02T10:30`")
+fn since(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    // jiff would take `10:30:00` for an age too.
+    let age = text.parse::<Span>().ok().filter(|_| !text.contains(':'));
+    let aged = age.map(|age| Offset::UTC.to_datetime(Timestamp::now()).saturating_sub(age.abs()));
+    let in_utc =
+        aged.or(text.parse::<DateTime>().ok()).and_then(|it| Offset::UTC.to_timestamp(it).ok());
+    text.parse()
+        .ok()
+        .or(in_utc)
+        .ok_or("write an age such as `90m`, or a time such as `2027-01-02T10:30`")
 }

@@ -1,8 +1,12 @@
 //! Finds the incident in one line of a log, and reads only as much of it as a list needs.
 
-use std::{borrow::Cow, fmt, time::SystemTime};
+use std::{borrow::Cow, fmt};
 
-use lastword::Kind;
+use jiff::Timestamp;
+use lastword::{
+    Kind,
+    sinks::{Incident, host::cut},
+};
 use serde::{
     Deserialize, Deserializer,
     de::{self, IgnoredAny, MapAccess, Unexpected, Visitor},
@@ -12,9 +16,26 @@ use serde_json::{Value, value::RawValue};
 /// Why a line gave no incident.
 pub enum Skip {
     Other,
-    Damaged(serde_json::Error),
+    /// With what is wrong.
+    Damaged(String),
     Version,
     TooLong,
+}
+
+impl Skip {
+    /// A line whose `json` gave this error, which names neither the key nor a layout that is wrong.
+    fn damaged(json: &str, error: &serde_json::Error) -> Self {
+        let (before, after) = json.as_bytes().split_at(error.column().min(json.len()));
+        let key =
+            memchr::memmem::rfind(before, b"\":").and_then(|end| json[..end].rsplit('"').next());
+        let why = error.to_string();
+        let why = cut(why.rsplit_once(" at line ").map_or(&why, |(why, _)| why), 200);
+        Self::Damaged(match key {
+            _ if after.trim_ascii_end().contains(&b'\r') => "its lines end in CR alone".into(),
+            Some(key) if why.starts_with("invalid ") => format!("`{}`: {why}", cut(key, 40)),
+            _ => why.into(),
+        })
+    }
 }
 
 /// The keys of an incident that cost little to read.
@@ -23,7 +44,7 @@ pub struct Head<'a> {
     v: u32,
     pub id: &'a str,
     #[serde(deserialize_with = "time")]
-    pub time: SystemTime,
+    pub time: Timestamp,
     pub kind: Kind,
     pub fatal: bool,
     #[serde(borrow)]
@@ -43,7 +64,7 @@ pub struct Head<'a> {
     service: Option<&'a RawValue>,
     /// The whole incident.
     #[serde(skip)]
-    pub json: &'a str,
+    json: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -70,10 +91,19 @@ impl<'a> Head<'a> {
             Err(error)
                 if json.contains("\"fingerprint\"") || json.starts_with("{\"v\":1,\"id\"") =>
             {
-                Err(Skip::Damaged(error))
+                Err(Skip::damaged(json, &error))
             }
             Err(_) => Err(Skip::Other),
         }
+    }
+
+    /// All of it.
+    pub fn incident(&self) -> Result<Incident, Skip> {
+        // The library reads times only as it writes them.
+        serde_json::from_str(self.json).or_else(|_| {
+            let json = in_utc(self.json).unwrap_or_else(|| self.json.into());
+            serde_json::from_str(&json).map_err(|error| Skip::damaged(&json, &error))
+        })
     }
 
     /// How many failures it stands for.
@@ -82,7 +112,7 @@ impl<'a> Head<'a> {
     }
 
     /// The value of `name`: in the innermost span that has it, else as a tag, else as a key of the
-    /// incident. `service` is the program's name, and `version` its version.
+    /// incident. `service` is the program's name, `version` its version, and `location` a file and line.
     pub fn field(&self, name: &str) -> Option<Cow<'a, str>> {
         let in_spans = || {
             let spans: Vec<&RawValue> = serde_json::from_str(self.spans?.get()).ok()?;
@@ -93,7 +123,12 @@ impl<'a> Head<'a> {
             "version" => member(self.service?.get(), "version"),
             _ => member(self.json, name),
         };
-        let json = in_spans().or_else(|| member(self.tags?.get(), name)).or_else(own)?;
+        let json = match in_spans().or_else(|| member(self.tags?.get(), name)) {
+            None if name == "location" => {
+                return self.location.as_ref().map(|at| format!("{}:{}", at.file, at.line).into());
+            }
+            found => found.or_else(own)?,
+        };
         match serde_json::from_str(json).ok()? {
             Value::String(text) => Some(text.into()),
             _ => Some(json.into()),
@@ -131,8 +166,39 @@ fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
     Some(serde_json::Deserializer::from_str(object).deserialize_map(Member(name)).ok()??.get())
 }
 
-fn time<'de, D: Deserializer<'de>>(from: D) -> Result<SystemTime, D::Error> {
+/// The JSON of an incident or an event, with its time and those inside it in UTC. All else keeps its
+/// order, which for a span's fields is the program's.
+fn in_utc(json: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Timed<'a> {
+        #[serde(borrow)]
+        time: &'a RawValue,
+        #[serde(default)]
+        events: Vec<Timed<'a>>,
+        #[serde(default)]
+        related: Vec<Timed<'a>>,
+    }
+
+    let (mut left, mut times) = (vec![serde_json::from_str::<Timed<'_>>(json).ok()?], Vec::new());
+    while let Some(timed) = left.pop() {
+        times.push(timed.time.get());
+        left.extend(timed.events.into_iter().chain(timed.related));
+    }
+    // Each is a slice of `json`.
+    times.sort_by_key(|text| text.as_ptr());
+    let (mut out, mut done) = (String::new(), 0);
+    for text in times {
+        let start = text.as_ptr().addr() - json.as_ptr().addr();
+        let time: Timestamp = text.trim_matches('"').parse().ok()?;
+        out += &format!("{}\"{time}\"", &json[done..start]);
+        done = start + text.len();
+    }
+    Some(out + &json[done..])
+}
+
+fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Timestamp, D::Error> {
+    const EXPECTED: &str = "a time since 1970 with its offset, such as 2027-01-02T10:30:00Z";
     let text = <&str>::deserialize(from)?;
-    let wrong = |_| de::Error::invalid_value(Unexpected::Str(text), &"an RFC 3339 time in UTC");
-    humantime::parse_rfc3339(text).map_err(wrong)
+    let time = text.parse().ok().filter(|time| *time >= Timestamp::UNIX_EPOCH);
+    time.ok_or_else(|| de::Error::invalid_value(Unexpected::Str(text), &EXPECTED))
 }

@@ -5,12 +5,9 @@ use std::{
     path::PathBuf,
 };
 
-use lastword::{
-    prelude::*,
-    sinks::{Incident, host::Look},
-};
+use lastword::{prelude::*, sinks::host::Look};
 
-use crate::{input::Input, line::Skip, symbols::Symbols};
+use crate::{input::Input, symbols::Symbols};
 
 #[derive(clap::Args)]
 pub struct Show {
@@ -39,9 +36,9 @@ impl Show {
             if !fits(&self.id, head.id) || !fits(&self.group, head.fingerprint) {
                 return Ok(Ok(()));
             }
-            let mut incident: Incident = match serde_json::from_str(head.json) {
+            let mut incident = match head.incident() {
                 Ok(incident) => incident,
-                Err(error) => return Ok(Err(Skip::Damaged(error))),
+                Err(skip) => return Ok(Err(skip)),
             };
             symbols.name_frames(&mut incident);
             progress.clear();

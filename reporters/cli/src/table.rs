@@ -1,10 +1,8 @@
 //! The list of groups, for people.
 
-use std::{
-    io::{self, Write},
-    time::SystemTime,
-};
+use std::io::{self, Write};
 
+use jiff::Timestamp;
 use lastword::sinks::host::{Look, cut};
 
 use crate::top::{BINS, Group};
@@ -16,7 +14,7 @@ const MESSAGE: usize = 300;
 /// Writes a row of figures for each group, and under it the message and the place.
 pub fn write(
     groups: &[Group],
-    (first, last): (SystemTime, SystemTime),
+    (first, last): (Timestamp, Timestamp),
     by: Option<&str>,
     out: &mut impl Write,
 ) -> io::Result<()> {
@@ -82,8 +80,8 @@ fn bars(histogram: &[u64]) -> String {
 }
 
 /// Such as `2027-01-02 10:30:00`.
-fn stamp(time: SystemTime) -> String {
-    humantime::format_rfc3339_seconds(time).to_string().replace('T', " ").replace('Z', "")
+fn stamp(time: Timestamp) -> String {
+    time.strftime("%F %T").to_string()
 }
 
 fn plural(count: u64, noun: &str) -> String {

@@ -4,9 +4,9 @@ use std::{
     collections::{BTreeMap, HashMap},
     io::{self, BufWriter, Write},
     mem,
-    time::{SystemTime, UNIX_EPOCH},
 };
 
+use jiff::Timestamp;
 use lastword::{
     Kind,
     prelude::*,
@@ -49,9 +49,9 @@ pub struct Group {
     pub dropped: u64,
     pub fatal: u64,
     #[serde(serialize_with = "time")]
-    pub first: SystemTime,
+    pub first: Timestamp,
     #[serde(serialize_with = "time")]
-    pub last: SystemTime,
+    pub last: Timestamp,
     /// Counts for equal parts of the time from the first incident of any group to the last.
     pub histogram: [u64; BINS],
     pub id: String,
@@ -87,8 +87,8 @@ impl Top {
 
         let mut groups: Vec<_> = keyed.into_values().chain(unkeyed).collect();
         groups.sort_by(|a, b| (b.count, b.last, &a.key).cmp(&(a.count, a.last, &b.key)));
-        let first = groups.iter().map(|group| group.first).min().unwrap_or(UNIX_EPOCH);
-        let last = groups.iter().map(|group| group.last).max().unwrap_or(UNIX_EPOCH);
+        let first = groups.iter().map(|group| group.first).min().unwrap_or_default();
+        let last = groups.iter().map(|group| group.last).max().unwrap_or_default();
         for group in &mut groups {
             group.fill_histogram(millis(first), millis(last));
         }
@@ -178,10 +178,10 @@ impl Times {
     }
 }
 
-fn millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+fn millis(time: Timestamp) -> u64 {
+    time.as_millisecond().unsigned_abs()
 }
 
-fn time<S: Serializer>(time: &SystemTime, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(&humantime::format_rfc3339_nanos(*time))
+fn time<S: Serializer>(time: &Timestamp, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&format_args!("{time:.9}"))
 }

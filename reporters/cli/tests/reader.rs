@@ -10,7 +10,7 @@ use std::{
 };
 
 use flate2::{Compression, write::GzEncoder};
-use lastword::sinks::{Incident, Kind, Location, Span};
+use lastword::sinks::{Event, Incident, Kind, Location, Span};
 use lastword_tests::{Outcome, Program, build, json_lines};
 use serde_json::json;
 
@@ -99,6 +99,7 @@ fn top_groups_by_a_field_a_tag_or_a_key() {
     assert_eq!(counts("--by route", log()), [pair("/pay", 9), pair("none", 3), pair("/users", 1)]);
     assert_eq!(counts("--by region", log()), [pair("none", 10), pair("eu", 3)]);
     assert_eq!(counts("--by fatal", log()), [pair("false", 12), pair("true", 1)]);
+    assert_eq!(counts("--by location", log())[0], pair("src/db.rs:170", 8));
     assert!(run("top log --by rout", log()).exits(1).stderr.contains("named `rout`"));
 }
 
@@ -106,13 +107,25 @@ fn top_groups_by_a_field_a_tag_or_a_key() {
 fn since_takes_an_age_or_a_time() {
     let mut recent = incident(0, 1, "now", "");
     recent.time = SystemTime::now();
-    for (since, total) in
-        [("1h", 1), ("1970-01-01t00:35", 12), ("1970-01-01T00:35:01Z", 5), ("1970-01-01", 14)]
-    {
+    for (since, total) in [
+        ("1h", 1),
+        ("1970-01-01t00:35", 12),
+        ("1970-01-01T00:35:01Z", 5),
+        ("1970-01-01", 14),
+        ("1970-01-01T05:35+05:00", 12),
+        ("2D", 1),
+    ] {
         let groups = counts(&format!("--since {since}"), log() + &line(&recent));
         assert_eq!(groups.iter().map(|group| group.1).sum::<u64>(), total, "{since}");
     }
-    assert!(run("top log --since 01/02/2027", "").exits(2).stderr.contains("a time in UTC"));
+    for unclear in ["01/02/2027", "10:30:00", "90"] {
+        assert!(
+            run(&format!("top log --since {unclear}"), "")
+                .exits(2)
+                .stderr
+                .contains("a time such as")
+        );
+    }
 }
 
 #[test]
@@ -149,6 +162,43 @@ fn a_log_reads_the_same_however_it_was_saved() {
     }
     let cut_short = run("top log", &gzip(&log())[..gzip(&log()).len() - 4]).exits(1);
     assert!(cut_short.stdout == TOP && cut_short.stderr.starts_with("Error: reading log: "));
+}
+
+#[test]
+fn a_time_reads_the_same_in_any_offset() {
+    let mut first = incident(30, 1, "first", "1970-01-01 05:30:00+05:00");
+    first.events.push(Event::new(first.time, "INFO", "app", "before"));
+    first.related.push(first.clone());
+    let clean = line(&first);
+    for command in ["top log", "show log"] {
+        let expected = run(command, &clean).exits(0).stdout;
+        for time in
+            ["1970-01-01 00:30:00Z", "1970-01-01T06:00:00+05:30", "1969-12-31t19:30:00-0500"]
+        {
+            let outcome = run(command, clean.replace("1970-01-01T00:30:00.000000000Z", time));
+            assert_eq!((&*outcome.stdout, &*outcome.stderr), (&*expected, ""), "{time}");
+        }
+    }
+}
+
+#[test]
+fn a_log_that_cannot_be_read_is_told_why() {
+    let pretty = serde_json::to_string_pretty(&[incident(0, 1, "one", "")]).unwrap();
+    for (saved, why) in [
+        (
+            log().replace(".000000000Z", ""),
+            "`time`: invalid value: string \"1970-01-01T00:30:00\", expected a time since 1970 with its offset",
+        ),
+        (
+            log().replace("\"line\":", "\"line\":0.5,\"was\":"),
+            "log:1: `line`: invalid type: floating",
+        ),
+        (log().replace('\n', "\r"), "its lines end in CR alone"),
+        (pretty, "For an array, use `jq -c '.[]'`"),
+    ] {
+        let stderr = run("top log", saved).exits(1).stderr;
+        assert!(stderr.contains(why), "{stderr}");
+    }
 }
 
 #[test]
