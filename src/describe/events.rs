@@ -2,12 +2,7 @@
 
 use lastword_sinks::{Cause, Cut, Event, Text, Value, host::CUT};
 
-use super::{
-    Draft,
-    fingerprint::{Fingerprint, Wording},
-    redact::Secrets,
-    spans,
-};
+use super::{Draft, fingerprint::Fingerprint, redact::Secrets, spans, wording::Wording};
 use crate::capture::spans::{Logged, Snapshot};
 
 /// The events that came before a failure in these spans, oldest first. `secrets` learns from them, and

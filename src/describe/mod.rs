@@ -10,16 +10,14 @@ mod snippet;
 pub(crate) mod spans;
 pub(crate) mod stamp;
 mod types;
+mod wording;
 
 use std::{fmt, sync::Arc, time::SystemTime};
 
 use eyre::Report;
 use lastword_sinks::{Cause, Cut, Help, Incident, IncidentId, Kind, Location, Text, host::CUT};
 
-use self::{
-    fingerprint::{Fingerprint, Wording},
-    redact::Secrets,
-};
+use self::{fingerprint::Fingerprint, redact::Secrets, wording::Wording};
 pub(crate) use self::{people::for_people, stamp::stamp};
 use crate::{
     capture::{
@@ -135,7 +133,7 @@ struct Links<'a> {
     fingerprint: Fingerprint,
     /// That of the last link.
     wording: Wording,
-    /// That of each typed link above it, with its place in the chain.
+    /// That of each link above it that is no literal, with its place in the chain.
     outer: Vec<(usize, Wording)>,
     /// The link whose `Debug` may end in a backtrace, as that of an `anyhow::Error` does.
     with_stack: Option<Link<'a>>,
@@ -177,12 +175,13 @@ impl Describer {
         {
             incident.trace = contexts.clone().rev().find_map(|context| context.otel);
         }
+        let mut attached = Vec::new();
         for (context, is_own) in inner.all(context) {
             if let Some(notes) = context.notes() {
                 if is_own {
                     self.identify(incident, notes);
                 }
-                self.attach(incident, notes, depth);
+                self.attach(incident, notes, depth, &mut attached);
             }
         }
         let thread = inner.forwarded(context).find_map(|it| it.thread.as_ref());
@@ -210,6 +209,7 @@ impl Describer {
 
         let unwrapped = inner.forwarded(context).find_map(|it| it.notes()?.unwrapped.as_ref());
         fingerprint.number(unwrapped.map_or(0, |cause| cause.fingerprint));
+        fingerprint.attached(attached);
         // A secret must not reach the sinks as a hash either.
         for (at, wording) in outer.iter().map(|(at, it)| (*at, it)).chain([(root, &wording)]) {
             let message = incident.chain.get(at).map_or("", |cause| &cause.message);
@@ -275,7 +275,14 @@ impl Describer {
     }
 
     /// Takes the help and the related failures, which a context has even where it is only quoted.
-    fn attach(&mut self, incident: &mut Incident, notes: &Notes, depth: usize) {
+    /// `attached` gets the fingerprints of those that are a part of this failure.
+    fn attach(
+        &mut self,
+        incident: &mut Incident,
+        notes: &Notes,
+        depth: usize,
+        attached: &mut Vec<u64>,
+    ) {
         for (kind, help, literal) in &notes.help {
             let text = self.text(help, &mut incident.cut);
             let text = literal.filter(|literal| *literal == text).map_or(text, Text::Borrowed);
@@ -302,6 +309,7 @@ impl Describer {
             let report: &Report = &related.report;
             let mut described = self.blank();
             self.failure(&mut described, report.as_ref(), Context::of(report), depth + 1);
+            attached.extend(related.is_attached.then_some(described.fingerprint));
             incident.related.push(described);
         }
     }
@@ -348,7 +356,7 @@ impl<'a> Links<'a> {
         let mut cause = Cause::new(std::mem::take(text));
         match contexts.clone().rev().find_map(|it| it.root_at(depth)) {
             _ if contexts.clone().any(|it| it.has_layer_at(depth)) => {
-                self.fingerprint.formatted_layer(&cause.message)
+                self.outer.push((at, literal.map_or(Wording::Layer, Wording::Format)))
             }
             Some(Root::Format(format)) => self.wording = Wording::Format(format),
             root => {
@@ -360,7 +368,7 @@ impl<'a> Links<'a> {
                 }
                 match (depth, found.variant.is_empty()) {
                     (0 | 1, _) => self.wording = Wording::Free(found.debug),
-                    (_, true) => self.fingerprint.formatted_layer(&cause.message),
+                    (_, true) => self.outer.push((at, Wording::Layer)),
                     // A driver's own message often stands above a source that is only a number.
                     (_, false) => self.outer.push((at, Wording::Free(found.debug))),
                 }

@@ -132,13 +132,15 @@ pub(super) struct Copied {
     source: Option<Box<Copied>>,
     /// That of the boxed report, on the outermost link.
     context: Option<Box<Context>>,
+    /// The start of the original's `Debug`, which names its variant and its values.
+    pub(super) debug: Option<String>,
 }
 
 impl Copied {
     /// An error whose chain has these messages, outermost first.
     pub(super) fn of(messages: Vec<String>) -> Self {
         let link = |source: Option<Self>, message| {
-            Some(Self { message, source: source.map(Box::new), context: None })
+            Some(Self { message, source: source.map(Box::new), ..Self::default() })
         };
         messages.into_iter().rfold(None, link).unwrap_or_default()
     }
@@ -155,7 +157,10 @@ impl fmt::Display for Copied {
 
 impl fmt::Debug for Copied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        match &self.debug {
+            Some(debug) => f.write_str(debug),
+            None => fmt::Display::fmt(self, f),
+        }
     }
 }
 

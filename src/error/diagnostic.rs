@@ -13,7 +13,7 @@ use super::boxed::Copied;
 use crate::{
     Section,
     capture::{
-        context::{Notes, annotate},
+        context::{Notes, annotate, offer},
         excerpt, hook, text,
     },
     config,
@@ -72,6 +72,8 @@ pub(super) fn convert(report: miette::Report) -> Report {
 struct Findings {
     /// The messages, outermost first.
     chain: Vec<String>,
+    /// The start of the outermost one's `Debug`, without which a copy would have no type.
+    debug: String,
     /// Whether `Error::source` misses some of them, as it does a `#[diagnostic_source]`.
     has_hidden_causes: bool,
     code: Option<String>,
@@ -88,6 +90,7 @@ impl Findings {
         depth: usize,
     ) -> Self {
         let (mut found, mut last) = (Self::default(), top);
+        found.debug = offer::debug(top, config::DEBUG);
         for diagnostic in
             iter::successors(Some(top), |it| it.diagnostic_source()).take(config::CAUSES)
         {
@@ -129,7 +132,9 @@ impl Findings {
 
     #[track_caller]
     fn copy(&mut self) -> Report {
-        hook::to_report(Copied::of(mem::take(&mut self.chain)))
+        let mut copy = Copied::of(mem::take(&mut self.chain));
+        copy.debug = Some(mem::take(&mut self.debug));
+        hook::to_report(copy)
     }
 
     #[track_caller]

@@ -50,9 +50,9 @@ impl EyreHandler for Context {
 /// Describes the report for a log event that is becoming an incident, if that is who formats it.
 fn to_logged_event(context: &Context, error: &(dyn Error + 'static)) -> bool {
     offer::to_whole(|| {
-        let mut context = context.clone();
+        let (was_logged, mut context) = (context.note_logged(), context.clone());
         context.visit();
-        Box::new(Draft::of(error, Some(&context), IncidentId::random()))
+        Box::new((Draft::of(error, Some(&context), IncidentId::random()), was_logged))
     })
 }
 

@@ -103,7 +103,7 @@ pub trait Section: Annotate {
                     context.origin = Some(caller);
                 }
             });
-            notes.related.add(Ranked::new(other), false);
+            notes.related.add(Ranked { is_attached: true, ..Ranked::new(other) }, false);
         })
     }
 

@@ -83,16 +83,19 @@ pub(crate) fn report(event: &Event<'_>, spans: Snapshot) -> Option<Logged> {
         return None;
     }
     let logged = Logged::in_full(event);
-    dispatch::send_with(IncidentId::random(), false, false, Way::Here, |id| {
-        describe(event, &logged, FirstError { id, spans, found: None })
-    });
+    let mut error = FirstError { id: IncidentId::random(), spans, found: None, was_logged: false };
+    event.record(&mut error);
+    // `#[instrument(err)]` logs one report at each level that it passes, and says nothing else.
+    if error.was_logged && event.fields().count() == 1 {
+        return Some(logged);
+    }
+    dispatch::send_with(error.id, false, false, Way::Here, |_| describe(event, &logged, error));
     super::after_sending();
     Some(logged)
 }
 
 /// The chain is the event's message, and then its error. Its other fields become a note.
 fn describe(event: &Event<'_>, logged: &Logged, mut error: FirstError) -> Incident {
-    event.record(&mut error);
     let (name, mut draft) = error.found.take().unwrap_or_else(|| {
         let mut draft = error.draft(&fmt::Error);
         draft.incident.chain.clear();
@@ -138,6 +141,8 @@ struct FirstError {
     id: IncidentId,
     spans: Snapshot,
     found: Option<(&'static str, Draft)>,
+    /// Whether it is a report that an earlier event has made an incident of.
+    was_logged: bool,
 }
 
 impl FirstError {
@@ -157,8 +162,10 @@ impl Visit for FirstError {
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if self.found.is_none() && field.name() == "error" {
-            let draft = offer::whole(value).and_then(|draft| draft.downcast().ok());
-            self.found = draft.map(|draft| (field.name(), *draft));
+            let whole = offer::whole(value).and_then(|it| it.downcast::<(Draft, bool)>().ok());
+            if let Some((draft, was_logged)) = whole.map(|whole| *whole) {
+                (self.found, self.was_logged) = (Some((field.name(), draft)), was_logged);
+            }
         }
     }
 }

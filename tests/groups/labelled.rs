@@ -14,7 +14,10 @@ fn failures(program: &Path) -> Vec<[String; 4]> {
 
 #[test]
 fn one_cause_is_one_group_and_two_are_two() {
-    let all = failures(&build("--example causes"));
+    assert_grouped(&failures(&build("--example causes")));
+}
+
+fn assert_grouped(all: &[[String; 4]]) {
     assert!(all.len() >= 100);
     for part in ["tuned", "aside"] {
         // Pairs with one label, with one fingerprint, and with both.
@@ -51,9 +54,10 @@ fn groups_survive_moved_lines_optimization_and_stripping() {
     let moved = build_with("rustc", "-p lastword-tests --example causes_moved", |cargo| {
         cargo.arg("--").args(flags.split(' ')).env("MOVED_CASES", folder.join("cases.rs"));
     });
-    let groups = |program| failures(program).into_iter().map(|[_, label, group, _]| (label, group));
-    let original = build("--example causes");
-    for (before, after) in groups(&original).zip(groups(&moved)) {
-        assert_eq!(before, after);
-    }
+    let (original, moved) = (failures(&build("--example causes")), failures(&moved));
+    assert_grouped(&moved);
+    assert_eq!(original.len(), moved.len());
+    let changed = original.iter().zip(&moved).filter(|(before, after)| before[2] != after[2]);
+    // It panics inside std and outside any span, so only debug info tells who called.
+    assert_eq!(changed.map(|(before, _)| &before[1]).collect::<Vec<_>>(), ["boundary"; 3]);
 }

@@ -1,6 +1,7 @@
 //! What an incident says broke: its group, its types and its stack.
 
 mod labelled;
+mod rules;
 mod types;
 
 use lastword::{Report, sinks::Incident};

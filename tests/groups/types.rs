@@ -51,41 +51,21 @@ fn nothing_of_debug_is_kept_but_its_head() {
 }
 
 #[test]
-fn a_code_decides_the_group_alone() {
-    let here = incident_of(eyre!("one thing").code("db.timeout"));
-    let there =
-        incident_of(fs::read("no-such").wrap_err("another").code("db.timeout").unwrap_err());
-    assert_eq!(here.fingerprint, there.fingerprint);
-    assert_ne!(here.fingerprint, incident_of(eyre!("one thing").code("db.locked")).fingerprint);
-}
-
-#[test]
-fn like_panics_and_like_layers_are_told_apart() {
-    let nothing = || std::hint::black_box(None::<u8>);
-    let panics = capture(|| {
-        _ = lastword::scope(|| Ok(nothing().unwrap())).or_report();
-        _ = lastword::scope(|| Ok(1 + nothing().unwrap())).or_report();
-    });
-    assert_ne!(panics[0].fingerprint, panics[1].fingerprint);
-    let layered = |layer| incident_of("x".parse::<u8>().context(layer).unwrap_err()).fingerprint;
-    assert_ne!(layered(eyre!("bad --length")), layered(eyre!("bad --skip")));
-}
-
-#[test]
-fn a_quoted_statement_does_not_split_a_group() {
-    let database = rusqlite::Connection::open_in_memory().unwrap();
-    let [one, other] = ["select zip", "select 1 where zip is not null order by 1"]
-        .map(|sql| incident_of(database.execute(sql, []).unwrap_err()));
-    assert!(other.message.contains("order by"), "{}", other.message);
-    assert_eq!(one.fingerprint, other.fingerprint);
-}
-
-#[test]
 fn a_drivers_own_code_becomes_ours() {
     let run = program("coded").run().exits(0);
     assert_eq!(
         each(&run.incidents().into(), "code"),
         ["23505", "23505", "23505", "23505", "23505", "own"]
+    );
+}
+
+#[test]
+fn a_report_that_is_logged_at_each_level_is_reported_once_unless_there_is_news() {
+    let incidents = program("nested").run().exits(0).incidents();
+    let (first, with_another) = ("out of stock", "ordering: out of stock");
+    assert_eq!(
+        each(&incidents.into(), "message"),
+        [first, first, with_another, first, "giving up: ordering: out of stock"]
     );
 }
 

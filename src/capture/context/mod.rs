@@ -5,7 +5,16 @@ pub(crate) mod chain;
 pub(crate) mod offer;
 mod related;
 
-use std::{any::Any, fmt::Display, panic::Location, sync::Arc, thread::Thread};
+use std::{
+    any::Any,
+    fmt::Display,
+    panic::Location,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    thread::Thread,
+};
 
 use eyre::Report;
 use lastword_sinks::{HelpKind, Incident, IncidentId, Kind, Snippet, Text};
@@ -46,6 +55,17 @@ pub(crate) struct Context {
     /// The first layers, which most reports never outgrow. The rest are in the notes.
     layers: [Option<Layer>; 2],
     notes: Option<Box<Notes>>,
+    logged: LoggedCount,
+}
+
+/// How many failures a report stood for when a log event last made an incident of it.
+#[derive(Default)]
+struct LoggedCount(AtomicU32);
+
+impl Clone for LoggedCount {
+    fn clone(&self) -> Self {
+        Self(self.0.load(Relaxed).into())
+    }
 }
 
 /// What was known at compile time of the error from which a report was made.
@@ -164,6 +184,14 @@ impl Context {
 
     pub(crate) fn notes_mut(&mut self) -> &mut Notes {
         self.notes.get_or_insert_default()
+    }
+
+    /// Notes that a log event makes an incident of the report, and returns whether an earlier one has,
+    /// with all the failures that it holds now.
+    pub(crate) fn note_logged(&self) -> bool {
+        let count = 1 + self.notes().map_or(0, |notes| notes.related.count());
+        let count = count.try_into().unwrap_or(u32::MAX);
+        self.logged.0.swap(count, Relaxed) == count
     }
 
     /// Notes that something is being said about the report here, perhaps in a span that it did not

@@ -139,7 +139,7 @@ impl Inner {
 }
 
 /// About `limit` bytes of the `Debug` of `link`, in which a report shows as nothing.
-pub(crate) fn debug(link: Link<'_>, limit: usize) -> String {
+pub(crate) fn debug(link: &dyn fmt::Debug, limit: usize) -> String {
     let mut out = String::with_capacity(128);
     listen(Mode::Debug, || text::append(&mut out, format_args!("{link:?}"), stop_after(limit)));
     out

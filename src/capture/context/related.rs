@@ -15,6 +15,8 @@ pub(crate) struct Ranked<R = Report> {
     pub(crate) kind: Kind,
     /// How many failures it stands for: itself and all that are related to it.
     pub(crate) count: u64,
+    /// Whether the program made it a part of another failure. Otherwise the two only met.
+    pub(crate) is_attached: bool,
 }
 
 impl Ranked {
@@ -22,7 +24,7 @@ impl Ranked {
         let context = Context::of(&report);
         let kind = kind_of(&report);
         let related = context.and_then(Context::notes).map_or(0, |notes| notes.related.count());
-        Self { report, kind, count: related + 1 }
+        Self { report, kind, count: related + 1, is_attached: false }
     }
 }
 
@@ -51,14 +53,20 @@ impl Related {
 
     /// Adds a failure after those of its rank, or before them if it came earlier.
     pub(crate) fn add(&mut self, failure: Ranked, came_earlier: bool) -> Surplus {
-        let Ranked { report, kind, count } = failure;
+        let Ranked { report, kind, count, is_attached } = failure;
         // A flood is only counted.
         if !came_earlier && self.kept.get(config::RELATED - 1).is_some_and(|last| last.kind >= kind)
         {
             self.omitted += count;
             return (Some(report), None);
         }
-        (None, self.insert(Ranked { report: Arc::new(report), kind, count }, came_earlier))
+        (
+            None,
+            self.insert(
+                Ranked { report: Arc::new(report), kind, count, is_attached },
+                came_earlier,
+            ),
+        )
     }
 
     pub(crate) fn append(&mut self, mut later: Self) {

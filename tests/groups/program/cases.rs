@@ -1,5 +1,5 @@
 // Model-labelled causes. Each is run with several ids and names, which must not change its group.
-// Those that are `aside` were written with the others, and the rules were not changed to fit them. One
+// Those that are `aside` have led to no change of the rules, even where they are grouped wrongly. One
 // that leads to a change moves to the tuned part.
 
 use std::{
@@ -10,9 +10,12 @@ use std::{
     thread,
 };
 
+use base64::prelude::*;
 use lastword::prelude::*;
+use regex::Regex;
 use rusqlite::Connection;
 use serde_json::{Value, from_str};
+use url::Url;
 
 pub type Case = (&'static str, fn(u32, &'static str) -> Result<()>);
 
@@ -94,6 +97,28 @@ fn greet(name: &str) -> Result<()> {
     panic!("{name} has no greeting")
 }
 
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+fn gunzip(bytes: &[u8]) -> io::Result<usize> {
+    flate2::read::GzDecoder::new(bytes).read_to_end(&mut Vec::new())
+}
+
+fn queried<T: rusqlite::types::FromSql>(statement: &str) -> rusqlite::Result<T> {
+    Connection::open_in_memory()?.query_row(statement, [], |row| row.get(0))
+}
+
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+enum Lint {
+    #[error("{0} is never used")]
+    Unused(&'static str),
+    #[error("{name} is defined again in line {line}")]
+    Twice { name: &'static str, line: u32 },
+    #[error("the module has problems")]
+    Several(#[related] Vec<Lint>),
+}
+
 pub fn tuned() -> Vec<Case> {
     vec![
         ("no file", |_, name| up(fs::read(name))),
@@ -138,6 +163,77 @@ pub fn tuned() -> Vec<Case> {
         ("unwrapped file", |_, name| Ok(_ = fs::read(name).unwrap())),
         ("price", |_, name| set_price(name)),
         ("owner", |_, name| set_owner(name)),
+        ("url without base", |id, name| up(Url::parse(&format!("{name}/{id}")))),
+        ("url port", |id, name| up(Url::parse(&format!("http://{name}:{id}99999/")))),
+        ("url host", |id, name| up(Url::parse(&format!("http://[{name}]/{id}")))),
+        ("regex group", |id, name| up(Regex::new(&format!("({name} {id}")))),
+        ("regex class", |id, name| up(Regex::new(&format!("{name}[{id}")))),
+        ("regex range", |id, name| up(Regex::new(&format!("{name}{{{id},1}}")))),
+        ("base64 symbol", |_, name| up(BASE64_STANDARD.decode(format!("{name:!<8}")))),
+        ("base64 padding", |id, _| up(BASE64_STANDARD.decode("AAAA".repeat(id as usize) + "AA"))),
+        ("duration unit", |id, name| up(humantime::parse_duration(&format!("{id}{name}")))),
+        ("duration number", |_, name| up(humantime::parse_duration(name))),
+        ("timestamp", |id, name| up(humantime::parse_rfc3339(&format!("{name} {id}")))),
+        ("gzip header", |id, name| up(gunzip(format!("{name} {id} is plain text").as_bytes()))),
+        ("gzip stream", |id, _| up(gunzip(&[0x1f, 0x8b, 8, 0, id as u8, 0, 0, 0, 0, 3, 7, 7]))),
+        ("bad uri", |id, name| up(format!("/{name} {id}").parse::<ureq::http::Uri>())),
+        ("bad header", |_, name| up(format!("{name}:").parse::<ureq::http::HeaderName>())),
+        ("http 429", |id, _| up(http("HTTP/1.1 429 Slow Down\r\n\r\n", id))),
+        ("http hang-up", |id, _| up(http("", id))),
+        ("no function", |id, name| up(sql(&format!("SELECT {name}({id})")))),
+        ("no index", |_, name| up(sql(&format!("DROP INDEX {name}")))),
+        ("no such field", |id, name| up(sql(&format!("INSERT INTO users ({name}) VALUES ({id})")))),
+        ("column twice", |_, name| up(sql(&format!("CREATE TABLE t ({name}, {name})")))),
+        ("too few values", |id, _| up(sql(&format!("INSERT INTO users VALUES ({id})")))),
+        ("mismatch", |_, name| up(sql(&format!("INSERT INTO users VALUES ('{name}', '', 1)")))),
+        ("no rows", |id, _| up(queried::<u32>(&format!("SELECT {id} WHERE 0")))),
+        ("column type", |_, name| up(queried::<u32>(&format!("SELECT 'x' AS {name}")))),
+        ("no database", |_, name| up(Connection::open(format!("/dev/null/{name}.db")))),
+        ("json key", |id, name| up(from_str::<Value>(&format!("{{{name}: {id}}}")))),
+        ("json twice", |id, _| {
+            up(from_str::<Settings>(&format!(r#"{{"port": {}, "port": 1}}"#, id % 100)))
+        }),
+        ("toml table", |id, name| up(toml::from_str::<toml::Table>(&format!("[{name}\na = {id}")))),
+        ("no bool", |_, name| up(name.parse::<bool>())),
+        ("narrowed", |id, _| up(u8::try_from(id + 256))),
+        ("nul", |_, name| up(std::ffi::CString::new(format!("{name}\0")))),
+        ("no program", |_, name| {
+            let started = std::process::Command::new(format!("./{name}")).status();
+            started.map(drop).wrap_err_with(|| format!("starting {name}"))
+        }),
+        ("no receiver", |id, _| {
+            let (sender, _) = std::sync::mpsc::channel();
+            up(sender.send(id))
+        }),
+        ("no sender", |_, _| {
+            let (_, receiver) = tokio::sync::oneshot::channel::<u8>();
+            up(block_on(receiver))
+        }),
+        ("cancelled", |_, _| {
+            up(block_on(async {
+                let task = tokio::spawn(std::future::pending::<()>());
+                task.abort();
+                task.await
+            }))
+        }),
+        ("anyhow layer", |id, name| {
+            let layer = || format!("importing row {id} for {name}");
+            anyhow::Context::with_context(name.parse::<u8>(), layer).map(drop).into_report()
+        }),
+        ("boundary", |id, name| Ok(_ = format!("é{name}{id}").split_at(1))),
+        ("borrowed", |id, _| {
+            let cell = std::cell::RefCell::new(id);
+            Ok(_ = (cell.borrow(), cell.borrow_mut()))
+        }),
+        ("expected json", |id, name| {
+            Ok(_ = from_str::<Value>(&format!("{id} {name}")).expect("the reply is JSON"))
+        }),
+        ("no keys", |_, name| {
+            fs::read(name).map(drop).wrap_err_with(|| format!("reading keys from {name}"))
+        }),
+        ("no hosts", |_, name| {
+            fs::read(name).map(drop).wrap_err_with(|| format!("reading hosts from {name}"))
+        }),
     ]
 }
 
@@ -197,5 +293,47 @@ pub fn aside() -> Vec<Case> {
         }),
         ("expected number", |_, name| Ok(_ = name.parse::<u8>().expect("the age is a number"))),
         ("greeting", |_, name| greet(name)),
+        ("no view", |_, name| up(sql(&format!("DROP VIEW {name}")))),
+        ("no module", |_, name| up(sql(&format!("CREATE VIRTUAL TABLE t USING {name}")))),
+        ("no collation", |_, name| up(sql(&format!("CREATE TABLE t (a COLLATE {name})")))),
+        ("no schema", |_, name| up(sql(&format!("VACUUM {name}")))),
+        ("no savepoint", |_, name| up(sql(&format!("RELEASE {name}")))),
+        ("ambiguous", |_, name| {
+            up(sql(&format!("SELECT {name} FROM (SELECT 1 {name}), (SELECT 2 {name})")))
+        }),
+        ("no transaction", |_, _| up(sql("COMMIT"))),
+        ("parameters", |id, _| up(sql(&format!("DELETE FROM users WHERE id = ?{}", id % 99)))),
+        ("sql json", |id, name| up(queried::<String>(&format!("SELECT json('{name} {id}')")))),
+        ("sql range", |id, _| up(queried::<u8>(&format!("SELECT {id} + 256")))),
+        ("url address", |id, name| up(Url::parse(&format!("http://1.2.3.{id}999/{name}")))),
+        ("url empty", |id, name| up(Url::parse(&format!("https://:{id}/{name}")))),
+        ("regex escape", |id, name| up(Regex::new(&format!(r"{name}\y{id}")))),
+        ("regex look", |id, name| up(Regex::new(&format!("{name}(?={id})")))),
+        ("base64 length", |id, _| up(BASE64_STANDARD.decode("AAAA".repeat(id as usize) + "A"))),
+        ("duration overflow", |id, _| up(humantime::parse_duration(&format!("{id}{:020}s", 0)))),
+        ("json escape", |_, name| up(from_str::<Value>(&format!(r#""{name}\q""#)))),
+        ("json length", |id, _| up(from_str::<(u32, u32)>(&format!("[{id}]")))),
+        ("json depth", |id, _| up(from_str::<Value>(&"[".repeat(200 + id as usize)))),
+        ("toml missing", |_, name| up(toml::from_str::<Settings>(&format!("# {name}")))),
+        ("toml escape", |_, name| up(toml::from_str::<toml::Table>(&format!(r#"{name} = "\q""#)))),
+        ("http scheme", |id, name| up(ureq::get(format!("{name}://127.0.0.1/{id}")).call())),
+        ("http header", |id, _| up(http("HTTP/1.1 200 OK\r\ncontent-length: x\r\n\r\n", id))),
+        ("no temporary folder", |_, name| up(tempfile::tempdir_in(name))),
+        ("no prefix", |_, name| up(std::path::Path::new(name).strip_prefix("/srv"))),
+        ("no char", |id, _| up(char::try_from(0x11_0000 + id))),
+        ("no template", |_, name| {
+            fs::read(name).map(drop).wrap_err_with(|| format!("reading template {name}"))
+        }),
+        ("no theme", |_, name| {
+            fs::read(name).map(drop).wrap_err_with(|| format!("reading theme {name}"))
+        }),
+        ("lint unused", |_, name| Err(Lint::Several(vec![Lint::Unused(name)])).diagnose()),
+        ("lint twice", |line, name| {
+            Err(Lint::Several(vec![Lint::Twice { name, line }])).diagnose()
+        }),
+        ("anyhow sentence", |_, name| Err(anyhow::anyhow!("{name} has left")).into_report()),
+        ("removed", |id, _| Ok(_ = vec![0].remove(id as usize))),
+        ("slice", |id, name| Ok(_ = name.as_bytes()[..id as usize].len())),
+        ("unreachable", |id, name| unreachable!("state {id} of '{name}'")),
     ]
 }

@@ -3,6 +3,7 @@
 use std::{error::Error, io, process::ExitCode};
 
 use lastword::prelude::*;
+use tracing::instrument;
 
 mod old {
     include!(concat!(env!("OUT_DIR"), "/registry/src/index/driver-1.0.9/src/lib.rs"));
@@ -13,7 +14,9 @@ mod new {
 }
 
 fn main() -> ExitCode {
-    lastword::run(|| lastword_tests::scenarios!(coded, released, panics, from_anyhow, tagged))
+    lastword::run(|| {
+        lastword_tests::scenarios!(coded, nested, released, panics, from_anyhow, tagged)
+    })
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +32,25 @@ fn coded() -> Result<()> {
     failed().map_err(Box::<dyn Error + Send + Sync>::from).into_report().or_report();
     failed().map_err(Box::<dyn Error>::from).into_report().or_report();
     failed().code("own").or_report();
+    Ok(())
+}
+
+fn nested() -> Result<()> {
+    #[instrument(err)]
+    fn inner() -> Result<()> {
+        bail!("out of stock")
+    }
+    #[instrument(err(Debug))]
+    fn outer() -> Result<()> {
+        inner().wrap_err("ordering")
+    }
+    #[instrument(err)]
+    fn with_another() -> Result<()> {
+        outer().error(eyre!("no refund"))
+    }
+    lastword::builder().report_events(tracing::Level::ERROR).install()?;
+    let _ = (outer(), with_another());
+    tracing::error!(error = %outer().unwrap_err(), "giving up");
     Ok(())
 }
 

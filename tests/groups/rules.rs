@@ -1,0 +1,189 @@
+//! What counts for a group, and what does not.
+
+use std::{fs, io};
+
+use lastword::{Guard, prelude::*, test::capture};
+
+use crate::incident_of;
+
+/// For each report, the index of the first that is in its group.
+fn groups<E: Into<Report>, const N: usize>(reports: [E; N]) -> [usize; N] {
+    let all = reports.map(|report| incident_of(report).fingerprint);
+    all.map(|group| all.iter().position(|other| *other == group).unwrap())
+}
+
+/// Asserts that the failures of each row are one group, and that no two rows share one.
+fn assert_rows<E: Into<Report>>(rows: &[&[&str]], fail: impl Fn(&str) -> E) {
+    let mut seen = Vec::new();
+    for row in rows {
+        let incidents: Vec<_> = row.iter().map(|input| incident_of(fail(input))).collect();
+        let first = &incidents[0];
+        for other in &incidents {
+            assert_eq!(first.fingerprint, other.fingerprint, "{}", other.message);
+        }
+        assert!(!seen.contains(&first.fingerprint), "{}", first.message);
+        seen.push(first.fingerprint);
+    }
+}
+
+#[test]
+fn a_drivers_names_and_statement_do_not_count() {
+    let database = rusqlite::Connection::open_in_memory().unwrap();
+    let schema = "create table users (email unique, name unique, age check (age > 0), size check (size < 9));
+                  create table carts (item);
+                  insert into users values ('a', 'a', 1, 1)";
+    database.execute_batch(schema).unwrap();
+    let long = format!("select zip{}", " + 1 + abs(2)".repeat(200));
+    let rows: &[&[&str]] = &[
+        &["delete from orders", "delete from people", "delete from user_roles"],
+        &["select zip", "\n select \"a\",\n city is not null order by 1", &long],
+        &["select nothing_at_all(1)", "select tidy(1)"],
+        &["insert into users (email) values ('a')", "insert into users (name) values ('a')"],
+        &["update users set age = 0", "update users set size = 9"],
+        &["insert into users (zip) values (1)", "insert into carts (price) values (1)"],
+        &["create table users (a)", "create table carts (a)"],
+    ];
+    assert_rows(rows, |sql| database.execute(sql, []).unwrap_err());
+}
+
+#[test]
+fn any_input_that_an_error_quotes_after_its_own_message_does_not_count() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{reason} while running {script}")]
+    struct Failed {
+        script: String,
+        reason: String,
+    }
+    let rows: &[&[&str]] = &[&["no memory/make all of it", "no memory/go on"], &["no disk/go on"]];
+    assert_rows(rows, |input| {
+        let (reason, script) = input.split_once('/').unwrap();
+        Failed { script: script.into(), reason: reason.into() }
+    });
+}
+
+#[test]
+fn a_reason_of_one_word_is_no_name() {
+    let rows: &[&[&str]] = &[
+        &["loading the user: timeout"],
+        &["loading the user: closed"],
+        &["unknown error: timeout"],
+        &["unknown error: closed"],
+        &["user locked"],
+        &["user deleted"],
+        &["column count mismatch"],
+        &["column type mismatch"],
+        &["user ada not found", "user 9 not found", "user Grace not found"],
+        &["unknown host: db", "unknown host: cache", "unknown host: example.com"],
+    ];
+    assert_rows(rows, |text| io::Error::other(text.to_owned()));
+}
+
+#[test]
+fn a_formatted_layer_counts_by_its_verb_and_its_noun() {
+    let rows: &[&[&str]] = &[
+        &["reading config ada", "reading config a.toml", "reading config \"b c\""],
+        &["reading cache ada", "reading cache 7"],
+        &["failed to read config from /etc/a", "failed to read config from b"],
+        &["failed to read keys from /etc/a"],
+        &["connecting to database main", "connecting to database 10.0.0.1:5432"],
+        &["connecting to cache main"],
+        &["fetching ada from disk", "fetching bob7 from disk", "fetching grace failed"],
+        &["loading the cart of ada", "loading the cart of grace"],
+        &["loading the avatar of ada"],
+        &["loading ada", "loading grace", "loading 7", "loading Ada Lovelace", "loading b (try 2)"],
+        &["charging ada for order 7", "charging grace for order 8"],
+    ];
+    assert_rows(rows, |text| fs::read("no-such").wrap_err(text.to_owned()).unwrap_err());
+}
+
+#[test]
+fn a_layer_from_the_macro_counts_by_its_format_string() {
+    let layers = ["ada", "grace"].map(|name| [eyre!("{name} logs in"), eyre!("{name} logs out")]);
+    let [[a, b], [c, d]] = layers;
+    let reports = [a, b, c, d].map(|layer| fs::read("no-such").wrap_err(layer).unwrap_err());
+    assert_eq!(groups(reports), [0, 1, 0, 1]);
+}
+
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+enum Problem {
+    #[error("{0} has no owner")]
+    Orphan(&'static str),
+    #[error("{0} is too large")]
+    Large(&'static str),
+}
+
+#[test]
+fn attached_failures_count_in_any_order_and_number() {
+    #[derive(Debug, thiserror::Error, miette::Diagnostic)]
+    #[error("the manifest is not valid")]
+    struct Invalid(#[related] Vec<Problem>);
+
+    use Problem::{Large, Orphan};
+    let lists = || {
+        [
+            vec![Orphan("docs")],
+            vec![Large("docs")],
+            vec![Orphan("src"), Orphan("tests")],
+            vec![Orphan("docs"), Large("src")],
+            vec![Large("docs"), Orphan("src"), Large("tests")],
+        ]
+    };
+    let diagnosed = lists().map(|list| Err::<(), _>(Invalid(list)).diagnose().unwrap_err());
+    assert_eq!(groups(diagnosed), [0, 1, 0, 3, 3]);
+    let attach = |report: Report, problem| report.error(problem);
+    let attached = lists().map(|list| list.into_iter().fold(eyre!("not valid"), attach));
+    assert_eq!(groups(attached), [0, 1, 0, 3, 3]);
+}
+
+#[test]
+fn a_failure_that_only_happened_alongside_does_not_count() {
+    let fail = |is_stuck: bool| {
+        let work = || {
+            let _lock = Guard::with((), |()| if is_stuck { bail!("stuck") } else { Ok(()) });
+            Err::<(), _>(eyre!("the work failed"))
+        };
+        incident_of(lastword::scope(work).unwrap_err())
+    };
+    let (alone, with_cleanup) = (fail(false), fail(true));
+    assert_eq!((alone.related.len(), with_cleanup.related.len()), (0, 1));
+    assert_eq!(alone.fingerprint, with_cleanup.fingerprint);
+}
+
+#[test]
+fn like_panics_are_told_apart_by_their_column_or_their_span() {
+    let nothing = || std::hint::black_box(None::<u8>);
+    let panics = capture(|| {
+        _ = lastword::scope(|| Ok(nothing().unwrap())).or_report();
+        _ = lastword::scope(|| Ok(1 + nothing().unwrap())).or_report();
+        let _span = tracing::info_span!("another").entered();
+        _ = lastword::scope(|| Ok(nothing().unwrap())).or_report();
+    });
+    assert_ne!(panics[0].fingerprint, panics[1].fingerprint);
+    assert_ne!(panics[0].fingerprint, panics[2].fingerprint);
+}
+
+#[test]
+fn two_callers_that_panic_inside_a_dependency_are_two_groups() {
+    fn set_price() -> Result<()> {
+        serde_json::Value::Bool(true)["a"] = 1.into();
+        Ok(())
+    }
+    fn set_owner() -> Result<()> {
+        serde_json::Value::Bool(true)["a"] = 1.into();
+        Ok(())
+    }
+    let callers = [set_price, set_owner, set_price];
+    let panics = capture(|| _ = callers.map(|caller| lastword::scope(caller).or_report()));
+    assert_ne!(panics[0].fingerprint, panics[1].fingerprint);
+    assert_eq!(panics[0].fingerprint, panics[2].fingerprint);
+}
+
+#[test]
+fn a_code_decides_the_group_alone() {
+    let reports = [
+        eyre!("one thing").code("db.timeout"),
+        fs::read("no-such").wrap_err("another").code("db.timeout").unwrap_err(),
+        eyre!("one thing").code("db.locked"),
+    ];
+    assert_eq!(groups(reports), [0, 0, 2]);
+}
