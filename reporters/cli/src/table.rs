@@ -32,16 +32,23 @@ pub fn write(
     let part = part..if from[..11] == to[..11] { 19 } else { 16 };
     let (counts, times) = (largest.count.to_string().len().max(5), part.len());
     let title = by.map_or("GROUP".into(), Look::inert);
-    let (first, last) = ("FIRST", "LAST");
+    // A narrow terminal goes without the first time.
+    let is_narrow = look.width.is_some_and(|width| width < counts + 2 * times + BINS + 16);
+    let when = |first: &str, last: &str| match is_narrow {
+        true => format!("{last:times$}"),
+        false => format!("{first:times$}  {last:times$}"),
+    };
     writeln!(
         out,
-        "\n{faint}{:>counts$}  {first:times$}  {last:times$}  {:BINS$}  {title}{plain}",
-        "COUNT", "WHEN"
+        "\n{faint}{:>counts$}  {}  {:BINS$}  {title}{plain}",
+        "COUNT",
+        when("FIRST", "LAST"),
+        "WHEN"
     )?;
     let indent = " ".repeat(counts + 2);
     look.width = look.width.map(|width| width.saturating_sub(indent.len()));
     for (n, group) in groups.iter().enumerate() {
-        let (first, last) = (&stamp(group.first)[part.clone()], &stamp(group.last)[part.clone()]);
+        let seen = when(&stamp(group.first)[part.clone()], &stamp(group.last)[part.clone()]);
         let key = match (&group.key, by) {
             (Some(fingerprint), None) => format!("{:.8}", Look::inert(fingerprint)),
             (Some(value), _) => Look::inert(&cut(value, KEY)),
@@ -49,7 +56,7 @@ pub fn write(
         };
         let (gap, count, bars) =
             (if n == 0 { "" } else { "\n" }, group.count, bars(&group.histogram));
-        writeln!(out, "{gap}{strong}{count:>counts$}{plain}  {first}  {last}  {bars}  {key}")?;
+        writeln!(out, "{gap}{strong}{count:>counts$}{plain}  {seen}  {bars}  {key}")?;
 
         let message = group.message.lines().next().unwrap_or_default();
         for row in look.summary(group.kind, &cut(message, MESSAGE)).lines() {

@@ -49,6 +49,18 @@ impl Form {
         self.help(incident, page);
     }
 
+    /// Writes one failure of a burst on one line, with what may tell it from the others.
+    pub(crate) fn line(self, incident: &Incident, page: &mut Page<'_>) {
+        if self == Self::Full && page.look().medium != Medium::Terminal {
+            page.time(incident.time).put(" ").show(incident.id).put(" ");
+        }
+        chain::label(incident.kind, page);
+        page.with(Emphasis::Strong, |page| Self::Brief.headline(incident, page));
+        if self == Self::Full && !incident.spans.is_empty() {
+            page.aside(INDENT, |page| spans::within(&incident.spans, page));
+        }
+    }
+
     fn headline(self, incident: &Incident, page: &mut Page<'_>) {
         match self {
             Self::Full => Links::of(incident).headline(page),
@@ -115,17 +127,6 @@ pub(crate) fn crash(incident: &Incident, backtrace: &[Frame], page: &mut Page<'_
     events::write(&incident.events, page);
     frames::write(backtrace, incident.cut.backtrace, page);
     advice::facts(incident, Facts::NONE, page);
-}
-
-/// One failure of a burst on one line, with what may tell it from the others.
-pub(crate) fn line(incident: &Incident, page: &mut Page<'_>) {
-    if page.look().medium != Medium::Terminal {
-        page.time(incident.time).put(" ").show(incident.id).put(" ");
-    }
-    summary(incident.kind, &incident.message, page);
-    if !incident.spans.is_empty() {
-        page.aside(INDENT, |page| spans::within(&incident.spans, page));
-    }
 }
 
 /// A label and a message.

@@ -162,11 +162,7 @@ impl Stderr {
             Verdict::Counted { is_first: false } => return out,
             Verdict::Counted { is_first: true } => out += "… repeats are counted from here on",
             Verdict::Line => {
-                let page = &mut Page::new(&mut out, self.look.measured());
-                match self.form {
-                    Form::Full => render::line(incident, page),
-                    Form::Brief => render::summary(incident.kind, &incident.message, page),
-                }
+                self.form.line(incident, &mut Page::new(&mut out, self.look.measured()))
             }
             Verdict::Whole => {
                 out = self.whole(incident, self.look.measured());
