@@ -76,8 +76,9 @@ fn verb_and_noun(message: &str, incident: &Incident, add: &mut impl FnMut(&str))
 
     let mut has_article = false;
     let noun = words.find(|word| {
-        has_article |= is_one_of(word, ARTICLES);
-        !is_one_of(word, ARTICLES) && !is_one_of(word, JOINTS)
+        let is_article = is_one_of(word, ARTICLES);
+        has_article |= is_article;
+        !is_article && !is_one_of(word, JOINTS)
     });
     let may_follow_name = |next: &str| {
         if is_one_of(next, JOINTS) {
@@ -110,7 +111,7 @@ fn words(message: &str, incident: &Incident, add: &mut impl FnMut(&str)) {
             let is_after_colon = previous.ends_with(':');
             let mut is_name = || {
                 is_announced && is_after_colon && previous != "error:"
-                    || previous == "named"
+                    || matches!(previous, "function" | "named")
                     || is_one_of(previous, NAMED)
                         && tokens.peek().is_some_and(|next| is_one_of(next, VERBS))
                     || is_capitalized(word)
@@ -140,15 +141,16 @@ fn is_excerpt(line: &str, next: Option<&str>) -> bool {
 
 /// `message` without the texts that the error's `debug` holds, except those that read like messages.
 ///
-/// An error that holds a message of its own, and quotes another text after it, is showing the input on
-/// which it failed, as a driver does with its statement. Its wording then ends with its own message.
+/// An error that holds a message of its own, and quotes another text after it or on a later line, is
+/// showing its input, as a driver does with a statement or a row. Its wording then ends with its own
+/// message.
 fn without_values<'a>(message: &'a str, debug: &str) -> Cow<'a, str> {
     // Each text that the message repeats, with what stands before it there.
     let held = || strings(debug).filter_map(|it| Some((&message[..find(message, &it)?], it)));
     let (mut own_end, mut input_start, mut has_values) = (0, 0, false);
     for (before, text) in held() {
         has_values |= !is_message(before, &text, message);
-        match (text.contains(' '), is_introduced(before)) {
+        match (text.contains(' '), is_introduced(before) && !before.contains('\n')) {
             (true, true) => own_end = own_end.max(before.len() + text.len()),
             (true, false) => input_start = input_start.max(before.len()),
             (false, _) => {}
@@ -182,6 +184,7 @@ fn strings(mut debug: &str) -> impl Iterator<Item = Cow<'_, str>> {
                 debug = after.as_str();
                 return Some(text);
             }
+            text.to_mut().reserve(rest.len());
             text.to_mut().extend(after.next().map(|escaped| match escaped {
                 'n' => '\n',
                 'r' => '\r',
@@ -195,11 +198,12 @@ fn strings(mut debug: &str) -> impl Iterator<Item = Cow<'_, str>> {
 
 /// Where `value` first stands in `text`. A single word must not be a part of a longer one.
 fn find(text: &str, value: &str) -> Option<usize> {
-    if text == value {
+    let is_phrase = value.contains(' ');
+    if is_phrase && text.starts_with(value) {
         return Some(0);
     }
     let is_whole = |&at: &usize| {
-        value.contains(' ')
+        is_phrase
             || !text[..at].ends_with(char::is_alphabetic)
                 && !text[at + value.len()..].starts_with(char::is_alphabetic)
     };

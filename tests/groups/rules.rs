@@ -62,6 +62,26 @@ fn any_input_that_an_error_quotes_after_its_own_message_does_not_count() {
 }
 
 #[test]
+fn details_on_later_lines_do_not_count() {
+    /// The shape of the postgres crate's `DbError`.
+    #[derive(Debug, thiserror::Error)]
+    #[error("ERROR: {message}\nDETAIL: {detail}")]
+    struct Db {
+        message: String,
+        detail: String,
+    }
+    let rows: &[&[&str]] = &[
+        &["duplicate key/Key (name)=(ada) exists.", "duplicate key/Key (mail)=(grace) exists."],
+        &["null value/Failing row contains (9, ada).", "null value/Failing row contains (bob)."],
+        &["function tidy(text) does not exist/a b", "function neat(text) does not exist/a b"],
+    ];
+    assert_rows(rows, |input| {
+        let (message, detail) = input.split_once('/').unwrap();
+        Db { message: message.into(), detail: detail.into() }
+    });
+}
+
+#[test]
 fn a_reason_of_one_word_is_no_name() {
     let rows: &[&[&str]] = &[
         &["loading the user: timeout"],
