@@ -6,7 +6,7 @@ use super::finish::one_line;
 use crate::config;
 
 /// The copy of `incident` for stderr's text and for `{:?}`, unless it would be the same. It has a stack
-/// only if one was asked for, and does not repeat a panic that it follows.
+/// only if one was asked for, and does not repeat a failure that it follows.
 #[inline]
 pub(crate) fn for_people(incident: &Incident) -> Option<Incident> {
     let mut copy = differs(incident).then(|| incident.clone())?;
@@ -33,7 +33,7 @@ fn change(incident: &mut Incident) {
         (incident.backtrace, incident.cut.backtrace) = Default::default();
     }
     if let Some((id, root)) = incident.follows.take().zip(incident.chain.last_mut()) {
-        root.message = format!("the panic that was reported as incident {id}").into();
+        root.message = format!("the failure that was reported as incident {id}").into();
         incident.message = one_line(&incident.chain);
     }
     incident.related.iter_mut().for_each(change);

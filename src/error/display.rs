@@ -49,10 +49,13 @@ impl EyreHandler for Context {
 
 /// Describes the report for a log event that is becoming an incident, if that is who formats it.
 fn to_logged_event(context: &Context, error: &(dyn Error + 'static)) -> bool {
-    offer::to_whole(|| {
-        let (was_logged, mut context) = (context.note_logged(), context.clone());
+    offer::to_whole(|id| {
+        let earlier = context.logged_as();
+        let (was_logged, mut context) = (context.note_logged(id), context.clone());
         context.visit();
-        Box::new((Draft::of(error, Some(&context), IncidentId::random()), was_logged))
+        let mut draft = Draft::of(error, Some(&context), id);
+        draft.incident.follows = earlier.or(draft.incident.follows);
+        Box::new((draft, was_logged))
     })
 }
 

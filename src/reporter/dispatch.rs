@@ -151,6 +151,7 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
     let (mut links, mut fingerprint) = (0, 0);
     let receipt = send_with(id, fatal, is_on_stderr, way, |id| {
         let mut draft = Draft::of(report.as_ref(), context, id);
+        draft.incident.follows = context.and_then(Context::logged_as).or(draft.incident.follows);
         link_panics(&mut draft);
         (links, fingerprint) = (longest_cut(&draft.incident), draft.incident.fingerprint);
         draft.finish()

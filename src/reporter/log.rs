@@ -162,7 +162,8 @@ impl Visit for FirstError {
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if self.found.is_none() && field.name() == "error" {
-            let whole = offer::whole(value).and_then(|it| it.downcast::<(Draft, bool)>().ok());
+            let whole =
+                offer::whole(value, self.id).and_then(|it| it.downcast::<(Draft, bool)>().ok());
             if let Some((draft, was_logged)) = whole.map(|whole| *whole) {
                 (self.found, self.was_logged) = (Some((field.name(), draft)), was_logged);
             }

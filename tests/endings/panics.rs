@@ -7,6 +7,10 @@ fn a_panic_is_not_taken_for_an_earlier_one_that_said_the_same() {
     let run = program("hook_replaced").run().exits(101);
     assert_eq!((&run.incident()["fatal"], &run.incident()["follows"]), (&true.into(), &().into()));
     assert_once(&run.stderr, "boom");
+
+    let run = program("hook_replaced reported").run().exits(101);
+    assert_eq!((run.incidents().len(), &run.incidents()[1]["follows"]), (2, &().into()));
+    assert_eq!(run.stderr.matches("boom").count(), 2, "{}", run.stderr);
 }
 
 #[test]

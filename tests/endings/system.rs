@@ -31,7 +31,7 @@ fn a_descriptor_that_is_no_longer_ours_is_left_alone() {
 
 #[test]
 fn a_daemon_reports_what_its_parent_held() {
-    for scenario in ["daemon", "daemon takes"] {
+    for scenario in ["daemon", "daemon takes", "daemon exits"] {
         let run = program(scenario).run().exits(0);
         eventually(|| run.file("incidents.jsonl").ends_with('\n'));
         assert_eq!(messages(&run), ["held"]);

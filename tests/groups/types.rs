@@ -61,12 +61,23 @@ fn a_drivers_own_code_becomes_ours() {
 
 #[test]
 fn a_report_that_is_logged_at_each_level_is_reported_once_unless_there_is_news() {
-    let incidents = program("nested").run().exits(0).incidents();
-    let (first, with_another) = ("out of stock", "ordering: out of stock");
+    let run = program("nested").both_sinks().run().exits(1);
+    let (incidents, first) = (run.incidents(), "out of stock");
+    let later =
+        ["ordering: out of stock", "giving up: ordering: out of stock", "starting: out of stock"];
     assert_eq!(
-        each(&incidents.into(), "message"),
-        [first, first, with_another, first, "giving up: ordering: out of stock"]
+        each(&incidents.clone().into(), "message"),
+        [first, first, later[0], first, later[1], first, later[2]]
     );
+    for (at, incident) in incidents.iter().enumerate() {
+        let continues = incident["message"] != first;
+        assert_eq!(
+            continues,
+            at > 0 && incident["follows"] == incidents[at - 1]["id"],
+            "{incident}"
+        );
+    }
+    assert_eq!(run.stderr.matches(first).count(), 4, "{}", run.stderr);
 }
 
 #[test]

@@ -11,13 +11,14 @@ use std::{
     panic::Location,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicU64, Ordering::Relaxed},
     },
     thread::Thread,
 };
 
 use eyre::Report;
 use lastword_sinks::{HelpKind, Incident, IncidentId, Kind, Snippet, Text};
+use once_cell::race::OnceBox;
 
 pub(crate) use self::{
     carrier::Carrier,
@@ -55,16 +56,20 @@ pub(crate) struct Context {
     /// The first layers, which most reports never outgrow. The rest are in the notes.
     layers: [Option<Layer>; 2],
     notes: Option<Box<Notes>>,
-    logged: LoggedCount,
+    logged: OnceBox<Logged>,
 }
 
-/// How many failures a report stood for when a log event last made an incident of it.
-#[derive(Default)]
-struct LoggedCount(AtomicU32);
+/// What log events have made of a report. They only borrow it, so this changes through `&`.
+struct Logged {
+    /// The first incident.
+    id: IncidentId,
+    /// How many failures the report stood for at the last.
+    count: AtomicU64,
+}
 
-impl Clone for LoggedCount {
+impl Clone for Logged {
     fn clone(&self) -> Self {
-        Self(self.0.load(Relaxed).into())
+        Self { id: self.id, count: self.count.load(Relaxed).into() }
     }
 }
 
@@ -186,12 +191,17 @@ impl Context {
         self.notes.get_or_insert_default()
     }
 
-    /// Notes that a log event makes an incident of the report, and returns whether an earlier one has,
-    /// with all the failures that it holds now.
-    pub(crate) fn note_logged(&self) -> bool {
+    /// Notes that a log event makes the incident `id` of the report, and returns whether an earlier one
+    /// had all the failures that it holds now.
+    pub(crate) fn note_logged(&self, id: IncidentId) -> bool {
         let count = 1 + self.notes().map_or(0, |notes| notes.related.count());
-        let count = count.try_into().unwrap_or(u32::MAX);
-        self.logged.0.swap(count, Relaxed) == count
+        let logged = self.logged.get_or_init(|| Box::new(Logged { id, count: 0.into() }));
+        logged.count.swap(count, Relaxed) == count
+    }
+
+    /// The incident that a log event has made of the report, which any later one follows.
+    pub(crate) fn logged_as(&self) -> Option<IncidentId> {
+        self.logged.get().map(|logged| logged.id)
     }
 
     /// Notes that something is being said about the report here, perhaps in a span that it did not

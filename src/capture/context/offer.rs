@@ -17,6 +17,8 @@ use std::{
     mem::ManuallyDrop,
 };
 
+use lastword_sinks::IncidentId;
+
 use super::{Context, chain::Link};
 use crate::{
     capture::{contain::contain, text},
@@ -26,7 +28,7 @@ use crate::{
 /// One link that displays more reports than this is a list of them, and the first few will do.
 const OFFERS_PER_LINK: usize = 8;
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
     #[default]
     Deaf,
@@ -34,8 +36,8 @@ enum Mode {
     Debug,
     /// The link being displayed has said that it only repeats the next.
     Echo,
-    /// A report that is formatted is wanted whole, in place of its text.
-    Whole,
+    /// A report that is formatted is wanted whole, in place of its text, for the incident with this id.
+    Whole(IncidentId),
 }
 
 #[derive(Default)]
@@ -191,24 +193,23 @@ pub(crate) fn to_probe(context: &Context) -> bool {
 }
 
 /// What a report makes of itself in [`to_whole`], if `value` is one under `?` or `%`.
-pub(crate) fn whole(value: &dyn fmt::Debug) -> Option<Box<dyn Any>> {
+pub(crate) fn whole(value: &dyn fmt::Debug, id: IncidentId) -> Option<Box<dyn Any>> {
     let mut said = String::new();
-    let heard =
-        listen(Mode::Whole, || text::append(&mut said, format_args!("{value:?}"), config::TEXT));
+    let heard = listen(Mode::Whole(id), || {
+        text::append(&mut said, format_args!("{value:?}"), config::TEXT)
+    });
     heard.whole.filter(|_| said.is_empty())
 }
 
 /// If a report is wanted [`whole`], hands over what `make` makes of it and returns true. Nothing need
 /// then be written.
 #[inline]
-pub(crate) fn to_whole(make: impl FnOnce() -> Box<dyn Any>) -> bool {
-    let is_wanted = LISTENER.with(|listener| listener.borrow().mode == Mode::Whole);
-    if is_wanted {
-        LISTENER.with(|listener| listener.borrow_mut().mode = Mode::Deaf);
-        let whole = make();
-        LISTENER.with(|listener| listener.borrow_mut().whole = Some(whole));
-    }
-    is_wanted
+pub(crate) fn to_whole(make: impl FnOnce(IncidentId) -> Box<dyn Any>) -> bool {
+    let Mode::Whole(id) = LISTENER.with(|listener| listener.borrow().mode) else { return false };
+    LISTENER.with(|listener| listener.borrow_mut().mode = Mode::Deaf);
+    let whole = make(id);
+    LISTENER.with(|listener| listener.borrow_mut().whole = Some(whole));
+    true
 }
 
 fn offer(context: &Context, length: usize) {

@@ -14,7 +14,11 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
 
 pub fn hook_replaced() -> Result<()> {
     lastword::install()?;
-    assert!(lastword::scope(boom).is_err());
+    assert!(if option("reported") {
+        catch_unwind(boom).is_err()
+    } else {
+        lastword::scope(boom).is_err()
+    });
     set_hook(Box::new(|_| ()));
     boom()
 }

@@ -87,6 +87,9 @@ pub fn daemon() -> Result<()> {
     holder.hold(eyre!("held"));
     // SAFETY: the child goes on as a daemon does.
     check!(unsafe { libc::daemon(1, 1) }, errno)?;
+    if option("exits") {
+        std::process::exit(0);
+    }
     if option("takes") { holder.take() } else { Ok(()) }
 }
 

@@ -51,7 +51,7 @@ fn nested() -> Result<()> {
     lastword::builder().report_events(tracing::Level::ERROR).install()?;
     let _ = (outer(), with_another());
     tracing::error!(error = %outer().unwrap_err(), "giving up");
-    Ok(())
+    inner().wrap_err("starting")
 }
 
 fn released() -> Result<()> {
