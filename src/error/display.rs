@@ -26,7 +26,7 @@ impl EyreHandler for Context {
         let mut draft = Draft::of(error, Some(self), IncidentId::random());
         dispatch::learn_quoted_panics(&draft.incident, &mut draft.secrets);
         let incident = draft.finish();
-        let mut plain = String::with_capacity(1000);
+        let mut plain = String::with_capacity(1000 + 100 * incident.backtrace.len());
         host::plain(describe::for_people(&incident).as_ref().unwrap_or(&incident), &mut plain);
         let written = f.write_str(&plain);
         plain_main::remember(incident, plain);

@@ -169,11 +169,9 @@ impl<'a> Page<'a> {
     /// Starts an item of a list. Every list counts from 0, as std's backtraces do.
     #[inline]
     pub(crate) fn item(&mut self, number: u64) -> &mut Self {
-        match number {
-            ..10 => self.line("    ").out.push(char::from(b'0' + number as u8)),
-            _ => _ = self.line("").show(format_args!("{number:>5}")),
-        }
-        self.put(": ")
+        let mut digits = itoa::Buffer::new();
+        let digits = digits.format(number);
+        self.line("     ".get(digits.len()..).unwrap_or_default()).put(digits).put(": ")
     }
 
     #[inline(always)]

@@ -60,7 +60,7 @@ fn checks_errno() -> Result<()> {
     let remove = || unsafe { libc::rmdir(c"full".as_ptr()) };
     // Windows' own code for this is another number.
     std::fs::create_dir_all("full/inner")?;
-    check!(remove(), errno, ignore = [libc::ENOTEMPTY])?;
+    check!(remove(), errno, ignore = [libc::ENOTEMPTY]).unwrap();
     let report = check!(remove(), errno, ignore = [libc::EEXIST]).unwrap_err();
     assert_eq!(report.downcast_ref::<StatusError>().unwrap().code(), i64::from(libc::ENOTEMPTY));
     Err(report)
