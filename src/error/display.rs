@@ -14,7 +14,6 @@ use crate::{
     catch::plain_main,
     describe,
     describe::redact::Secrets,
-    reporter::dispatch,
 };
 
 impl EyreHandler for Context {
@@ -23,9 +22,7 @@ impl EyreHandler for Context {
         if offer::to_probe(self) || to_logged_event(self, error) {
             return Ok(());
         }
-        let mut draft = Draft::of(error, Some(self), IncidentId::random());
-        dispatch::learn_quoted_panics(&draft.incident, &mut draft.secrets);
-        let incident = draft.finish();
+        let incident = Draft::of(error, Some(self), IncidentId::random()).finish();
         let mut plain = String::with_capacity(1000 + 100 * incident.backtrace.len());
         host::plain(describe::for_people(&incident).as_ref().unwrap_or(&incident), &mut plain);
         let written = f.write_str(&plain);

@@ -33,7 +33,7 @@ use crate::{
         hook,
     },
     config,
-    describe::{self, Draft, fingerprint, for_people, redact::Secrets},
+    describe::{self, Draft, fingerprint, for_people},
     sys,
 };
 
@@ -342,17 +342,6 @@ fn link_panics(draft: &mut Draft) {
     link(&mut draft.incident, &mut found);
     for panicked in found {
         describe::spans::learn_secrets(&panicked.spans, &mut draft.secrets);
-    }
-}
-
-/// Learns the secrets of the panics that a failure quotes, when it is only formatted and follows none yet.
-pub(crate) fn learn_quoted_panics(incident: &Incident, secrets: &mut Secrets) {
-    let root = incident.chain.last();
-    if let Some(spans) = root.and_then(|root| ledger().panics.spans_quoted_in(&root.message)) {
-        describe::spans::learn_secrets(&spans, secrets);
-    }
-    for related in &incident.related {
-        learn_quoted_panics(related, secrets);
     }
 }
 

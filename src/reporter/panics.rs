@@ -69,12 +69,6 @@ impl Panics {
         all.remove(at)
     }
 
-    /// The spans of the panic that `message` quotes. The panic stays, for the failure that continues it.
-    pub(super) fn spans_quoted_in(&self, message: &str) -> Option<Snapshot> {
-        let all = is_join_error(message).then(|| self.lock())??;
-        Some(all.iter().find(|panicked| panicked.is_quoted_in(message))?.spans.clone())
-    }
-
     /// The panic behind a failure of this thread that says `message`, if that is a failed `join`.
     #[inline]
     pub(super) fn behind(

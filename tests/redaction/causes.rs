@@ -93,3 +93,54 @@ fn a_secret_with_no_label_goes_by_its_shape() {
 fn a_secret_of_several_lines_keeps_their_number() {
     assert_redacts("a = 1\r\nsecret = \"\"\"«one»\r\n\r\n«two»\"\"\"\r\nb = 2");
 }
+
+/// The message of `toml`'s own error for `text`.
+fn toml_error(text: &str) -> String {
+    incident_of(|| Report::new(text.parse::<toml::Table>().unwrap_err())).message.into()
+}
+
+#[test]
+fn a_toml_error_loses_a_secret_whose_name_or_host_is_out_of_sight() {
+    for text in [
+        "url = \"postgres://app:tulips",
+        "url = \"mssql://app:red tulips\nport = 1",
+        "password = \"\"\"roses\ntulips",
+        "password = '''roses\ntulips''\n",
+        "password = \"\"\"roses\ntulips\\q\n\"\"\"",
+        "password = \"\"\"roses\ntulips\"\"\" x",
+        "password = \"roses\ntulips\"",
+    ] {
+        let message = toml_error(text);
+        assert!(!message.contains("tulips") && !message.contains("roses"), "{message}");
+        assert!(message.contains("^\n") && message.contains("expected"), "{message}");
+    }
+}
+
+#[test]
+fn a_toml_error_keeps_any_other_line() {
+    for line in ["port 80", "name = \"a\\q\"", "name = \"a", "a='''b", "[a\"b", "name = it's"] {
+        assert!(toml_error(line).contains(line), "{}", toml_error(line));
+    }
+}
+
+#[test]
+fn a_yaml_value_goes_with_all_its_lines() {
+    for header in ["|", ">-", "|2", "| # note", "!!binary |"] {
+        assert_redacts(&format!("password: {header}\n  «a: b»\n\n  «c\\n \"d\"»\nport: 1"));
+    }
+    assert_redacts("password: «red»\n  «tulips»\nport: 1");
+    assert_redacts("1 | password: |\n  |           ^\n2 |   «tulips»\n3 | port: 1");
+}
+
+#[test]
+fn a_repetition_goes_in_base64_in_hex_and_as_bytes() {
+    let password = "red tulips 42";
+    let bytes = password.as_bytes();
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    let incident = incident_of(|| {
+        let _span = info_span!("login", password).entered();
+        eyre!("Ym9iOnJlZCB0dWxpcHMgNDI= {hex} {bytes:?}, not Ym9iOnJlZCByb3NlcyA0Mg== or [1, 2]")
+    });
+    let expected = "[redacted] [redacted] [[redacted]], not Ym9iOnJlZCByb3NlcyA0Mg== or [1, 2]";
+    assert_eq!(incident.message, expected);
+}

@@ -59,6 +59,16 @@ fn a_weak_password_goes_from_the_failure_that_follows_its_panic_and_from_no_othe
 }
 
 #[test]
+fn a_weak_password_goes_from_each_log_line_that_quotes_its_panic() {
+    let run = program("weak_panic_logged").env("RUST_LOG", "error").run().exits(1);
+    let events = &run.incidents()[2]["events"];
+    assert_eq!(events.to_string().matches("bad [redacted]").count(), 2, "{events}");
+    assert!(run.stdout.contains("bad [redacted]"), "{}", run.stdout);
+    assert!(!run.stderr.contains("bad database"), "{}", run.stderr);
+    assert!(run.stderr.contains("nothing panicked, but the database is down"), "{}", run.stderr);
+}
+
+#[test]
 fn a_weak_password_goes_from_a_panic_that_is_resumed() {
     let incidents = serde_json::json!(program("weak_panic_resumed").run().exits(101).incidents());
     assert_eq!(lastword_tests::each(&incidents, "message"), ["bad [redacted]"; 2]);

@@ -42,7 +42,7 @@ pub(super) fn starting(
         if config::get().panic_backtraces || diverted::current().is_some() || is_for_machines() {
             context.backtrace = Backtrace::capture();
         }
-        describe::recent::remember_panic(&context.spans);
+        describe::recent::remember_panic(panic_message(payload), &context.spans);
         context.thread = contain::thread();
         let notes = context.notes_mut();
         notes.panic = Some(panics::gist(panic_message(payload)));

@@ -3,21 +3,26 @@
 //! Each rule starts from a known word: a label's head, a vendor's prefix, a program's name or a sign of
 //! a URL. One pass looks for the first four bytes of all of them at once. Each word has one bit, shared
 //! with few others, in a table for each of the four places, and a match there is then checked
-//! against the words themselves.
+//! against the words themselves. The rules for random words start from a [`long_run`] instead.
+
+use std::ops::Range;
 
 use super::{
     commands::PROGRAMS,
+    lex::{count, count_back, unit},
     names::{self, HEADS},
     shapes::SHAPES,
 };
 
 const PLACES: usize = 4;
+/// How many bits belong to the words that are shorter than that.
+const SHORT: usize = 20;
 /// For each place and byte, the words that may have that byte in that place.
 type Table = [[u64; 256]; PLACES];
 
-/// The signs of a URL, plain and encoded, and the words of [`find`](super::find) that are no labels.
+/// The signs of a URL, plain and encoded, and the words of [`find`](mod@super::find) that are no labels.
 const OTHERS: &[&str] =
-    &["://", ":\\/", "%3A%", "%3a%", "%253", "@", "Basic", "IDENTIFIED", "identified"];
+    &["://", ":\\/", "%3A%", "%3a%", "%253", "@", "Basic", "IDENTIFIED", "identified", "TOML"];
 
 const WORDS: usize = HEADS.len() + SHAPES.len() + PROGRAMS.len() + OTHERS.len();
 
@@ -33,30 +38,32 @@ const fn word(i: usize) -> &'static [u8] {
     }
 }
 
-/// The first four bytes of each word, and the bits of those that matter, which leaves out letter case.
-static STARTS: [[u32; WORDS]; 2] = {
-    let mut starts = [[0; WORDS]; 2];
-    let mut cell = 0;
-    while cell < WORDS * PLACES {
-        let (i, place) = (cell / PLACES, cell % PLACES);
-        if place < word(i).len() {
-            starts[0][i] |= (word(i)[place] as u32) << (8 * place);
-            starts[1][i] |= 0xDF << (8 * place);
+/// The first four bytes of each word, without the bit of letter case.
+static STARTS: [u32; WORDS] = {
+    let mut starts = [0; WORDS];
+    let mut i = 0;
+    while i < WORDS {
+        if let Some(start) = word(i).first_chunk() {
+            starts[i] = u32::from_le_bytes(*start) & CASELESS;
         }
-        cell += 1;
+        i += 1;
     }
     starts
 };
+const CASELESS: u32 = 0xDFDF_DFDF;
 
 static TABLE: Table = {
     let mut table = [[0; 256]; PLACES];
     let mut i = 0;
     while i < WORDS {
-        // A short word matches most bytes after its end, so it would spoil a bit that it shared.
+        // A short word matches most bytes after its end, so it would spoil a bit that it shared. One
+        // that is no head matches all of them.
         let bit = match word(i).len() {
             len @ ..3 => len - 1,
-            3 => 2 + i % 18,
-            _ => 20 + i % 44,
+            3 if i < HEADS.len() => 2 + i % 11,
+            3 => 13 + i % 7,
+            // Neighbours in the lists are alike, so mixing their bytes makes few other words.
+            _ => SHORT + i * (64 - SHORT) / WORDS,
         };
         add(&mut table, word(i), 1 << bit, i < HEADS.len());
         i += 1;
@@ -96,12 +103,40 @@ pub(super) fn next(text: &[u8], mut start: usize) -> Option<usize> {
     }
 }
 
-/// Testing all of them without stopping early compiles to vector instructions.
+/// The first run of 16 or more letters and digits from `start` on.
+///
+/// Such a run covers one of any series of blocks of eight bytes. Most blocks have a space or a sign
+/// that is below `0`, and one addition finds that.
+#[inline]
+pub(super) fn long_run(text: &[u8], start: usize) -> Option<Range<usize>> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let mut at = start;
+    while let Some(block) = text.get(at..)?.first_chunk().filter(|_| text.len() >= 16) {
+        if u64::from_le_bytes(*block).wrapping_add(0x50 * ONES) & (0x80 * ONES) == 0x80 * ONES {
+            let end = at + count(text, at, |byte| byte.is_ascii_alphanumeric());
+            let start = at - count_back(text, at, at - start, |byte| byte.is_ascii_alphanumeric());
+            if end - start >= 16 {
+                // The `n` of `\n` is no part of it.
+                let start = start.checked_sub(1).map_or(start, |before| unit(text, before).end);
+                return Some(start..end);
+            }
+        }
+        at += 8;
+    }
+    None
+}
+
+/// Checks a match of the table. Few words share a short word's bit, so there it is trusted.
 #[inline(never)]
 fn starts_with_word(text: &[u8]) -> bool {
     let start = u32::from_le_bytes(std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)));
-    let [words, masks] = &STARTS;
-    words.iter().zip(masks).fold(false, |any, (word, mask)| any | ((start ^ word) & mask == 0))
+    // Testing all of them without stopping early compiles to vector instructions.
+    bits(start.to_le_bytes()).trailing_zeros() < SHORT as u32
+        || STARTS.iter().fold(false, |any, word| any | (start & CASELESS == *word))
+}
+
+fn bits(start: [u8; PLACES]) -> u64 {
+    TABLE.iter().zip(start).fold(!0, |words, (place, byte)| words & place[usize::from(byte)])
 }
 
 #[inline]
@@ -130,7 +165,6 @@ fn search_with(text: &[u8], names: &[String]) -> Option<usize> {
             }
             _ => true,
         };
-        (0..PLACES).fold(!0, |words, place| words & TABLE[place][usize::from(byte(place))]) != 0
-            || names.iter().any(starts)
+        bits(std::array::from_fn(byte)) != 0 || names.iter().any(starts)
     })
 }

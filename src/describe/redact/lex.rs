@@ -1,7 +1,7 @@
 //! Where a name or a value starts and ends, in text of no known format.
 //!
 //! Text is often inside other text: JSON in a `Debug` string, a URL in a query. Nothing is decoded into
-//! a copy. [`unit`] reads one character in whichever way it is written, and says which way that was.
+//! a copy. [`unit()`] reads one character in whichever way it is written, and says which way that was.
 
 use std::ops::Range;
 
@@ -56,6 +56,8 @@ pub(super) fn unit(text: &[u8], start: usize) -> Unit {
             percent(rest).map_or((b'%', 1, plain), |(b, n)| (b, n, Escape::Encoded))
         }
         [b'&', b'q', b'u', b'o', b't', b';', ..] => (b'"', 6, Escape::Encoded),
+        [b'&', b'#', b'3', b'4', b';', ..] => (b'"', 5, Escape::Encoded),
+        [b'&', b'#', b'3', b'9', b';', ..] => (b'\'', 5, Escape::Encoded),
         [b'&', b'l', b't', b';', ..] => (b'<', 4, Escape::Encoded),
         [b'&', b'g', b't', b';', ..] => (b'>', 4, Escape::Encoded),
         [b'&', b'a', b'm', b'p', b';', ..] => (b'&', 5, plain),
@@ -70,6 +72,7 @@ pub(super) fn unit(text: &[u8], start: usize) -> Unit {
                 [b'u', b'0', b'0', high, low, ..] => {
                     hex(high, low).map_or((b'\\', run, plain), |b| (b, run + 5, Escape::Encoded))
                 }
+                [b'x', b'2', b'2', ..] => (b'"', run + 3, Escape::Encoded),
                 _ => (b'\\', run, plain),
             }
         }
@@ -252,6 +255,21 @@ pub(super) fn name_before(text: &[u8], end: usize) -> Range<usize> {
     let start = end - count_back(text, end, NAME_REACH, is_name);
     let escaped = start.checked_sub(1).map_or(start, |before| unit(text, before).end);
     escaped.min(end)..end
+}
+
+/// The word of base64 that `run` is in. It goes on over a slash only if capitals show that to be no path's.
+pub(super) fn token_around(text: &[u8], run: Range<usize>) -> Range<usize> {
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+/".contains(byte);
+    let goes_on = |at: usize, beyond: &mut dyn Iterator<Item = &u8>| match text[at] {
+        b'/' => beyond.take(8).take_while(|it| in_word(it)).any(u8::is_ascii_uppercase),
+        byte => in_word(&byte),
+    };
+    let before = (0..run.start).rev().take(NAME_REACH);
+    let len = before.take_while(|&at| goes_on(at, &mut text[..at].iter().rev())).count();
+    let escaped = (run.start - len).checked_sub(1).map_or(0, |before| unit(text, before).end);
+    let end = (run.end..text.len()).find(|&at| !goes_on(at, &mut text[at..].iter()));
+    let end = end.unwrap_or(text.len());
+    escaped.min(run.start)..end + count(first(text, end + 2), end, |byte| byte == b'=')
 }
 
 pub(super) fn is_name(byte: u8) -> bool {

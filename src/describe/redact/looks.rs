@@ -1,6 +1,6 @@
 //! The second signal: what a value looks like, whatever labels it.
 
-use super::lex::{first, is_name, is_one_of, percent};
+use super::lex::{count, first, is_name, is_one_of, percent};
 
 /// A value is judged by this much of its start.
 pub(super) const SAMPLE: usize = 160;
@@ -37,12 +37,21 @@ pub(super) fn generated(value: &[u8]) -> bool {
             && pieces.filter(|piece| piece.len() >= 16).any(|it| is_random(it) || is_code(it))
 }
 
+/// Whether `run` is random letters of both cases, as a hash, a UUID and a mangled symbol are not.
+pub(super) fn scrambled(run: &[u8]) -> bool {
+    let run = first(run, SAMPLE);
+    run.iter().any(u8::is_ascii_lowercase)
+        && run.iter().any(u8::is_ascii_uppercase)
+        && !matches!(run, [b'Z', b'N', b'1'..=b'9', ..] | [b'0', b'x', ..])
+        && generated(run)
+}
+
 fn is_random(value: &[u8]) -> bool {
     let (mut odd, mut usual, mut at, mut previous) = (0, 0, 0, b'-');
     let has_lower_case = value.iter().any(u8::is_ascii_lowercase);
     while at < value.len() {
         let (byte, len) = percent(&value[at..]).unwrap_or((value[at], 1));
-        let is_neutral = |byte: u8| !byte.is_ascii() || b"-_./:,=()[]{}<>\"'\\".contains(&byte);
+        let is_neutral = |byte: u8| !byte.is_ascii() || b"-+_./:,=()[]{}<>\"'\\".contains(&byte);
         match (previous, byte) {
             _ if is_neutral(previous) || is_neutral(byte) => {}
             (b'0'..=b'9', b'0'..=b'9') => {}
@@ -65,12 +74,17 @@ fn is_code(piece: &[u8]) -> bool {
         && piece.iter().any(u8::is_ascii_lowercase) != piece.iter().any(u8::is_ascii_uppercase)
 }
 
-/// A URL, an ARN, an e-mail address or the name of a file.
+/// A URL, an ARN, an e-mail address, a relative path or the name of a file.
 fn is_location(value: &[u8]) -> bool {
     let extension = value.iter().rposition(|&byte| byte == b'.').map(|dot| &value[dot + 1..]);
     extension.is_some_and(|it| (2..=4).contains(&it.len()) && it.iter().all(u8::is_ascii_lowercase))
         || value.windows(3).any(|window| window == b"://")
         || value.starts_with(b"arn:")
+        || value.iter().filter(|&&byte| byte == b'/').count() >= 2
+            && matches!(
+                value.split_at(count(value, 0, |byte| byte.is_ascii_lowercase())),
+                ([_, _, _, _, ..], [b'/', ..])
+            )
 }
 
 pub(super) fn is_uuid(value: &[u8]) -> bool {
@@ -110,7 +124,8 @@ pub(super) fn ordinary(value: &[u8]) -> bool {
 /// Whether `value` only stands where a secret would: `None`, `***`, `<PASSWORD>`, `${TOKEN}`, `{}`.
 pub(super) fn placeholder(value: &[u8]) -> bool {
     let value = first(value, SAMPLE);
-    let is_words = |it: &[u8]| it.iter().all(|b| b.is_ascii_alphabetic() || b"_-.:? ".contains(b));
+    let is_words =
+        |it: &[u8]| it.iter().all(|b| b.is_ascii_alphabetic() || b"_-.:?/| ".contains(b));
     let is_name = |name: &[u8]| is_words(name) && !generated(name);
     match value {
         [b'$', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'%', b's'] | [b'$', b'0'..=b'9'] => true,
@@ -122,7 +137,13 @@ pub(super) fn placeholder(value: &[u8]) -> bool {
                 || is_version(value)
                 || is_one_of(value, &["none", "null", "nil", "true", "false", "yes", "no", "…"])
                 || value.windows(9).any(|window| window.eq_ignore_ascii_case(b"[redacted"))
-                || is_one_of(value, &["redacted", "sensitive", "** redacted **", "undefined"])
+                || is_one_of(
+                    value,
+                    &["redacted", "sensitive", "** redacted **", "undefined", "&str"],
+                )
+                || value
+                    .strip_prefix(b"your")
+                    .is_some_and(|it| matches!(it, [b'-' | b'_', ..]) && is_name(it))
         }
     }
 }
@@ -152,13 +173,14 @@ pub(super) fn well_known(value: &[u8]) -> bool {
 pub(super) fn explains(text: &[u8]) -> bool {
     #[rustfmt::skip]
     const WORDS: &[&str] = &[
-        "argon2", "argon2id", "bad", "base64", "blank", "canceled", "cancelled", "cannot", "could",
-        "denied", "empty", "eof", "err", "error", "exception", "expected", "expired", "failed",
+        "aborted", "argon2", "argon2id", "bad", "base64", "blank", "canceled", "cancelled",
+        "cannot", "closed", "conflict", "connection", "could", "denied", "differ", "disabled",
+        "empty", "eof", "err", "error", "exceeded", "exception", "expected", "expired", "failed",
         "failure", "forbidden", "incorrect", "interrupted", "invalid", "least", "malformed",
         "mandatory", "mismatch", "missing", "must", "no", "not", "os", "pbkdf2", "refused",
-        "rejected", "required", "sha256", "sha512", "should", "timed", "timeout", "too", "unable",
-        "unauthorized", "unavailable", "unexpected", "unknown", "unreachable", "unset",
-        "unsupported", "without", "wrong",
+        "rejected", "required", "revoked", "sha256", "sha512", "should", "sorry", "than", "timed",
+        "timeout", "too", "unable", "unauthenticated", "unauthorized", "unavailable", "unexpected",
+        "unknown", "unreachable", "unset", "unsupported", "without", "wrong",
     ];
     let is_break = |a: &u8, b: &u8| {
         !a.is_ascii_alphanumeric()

@@ -1,19 +1,22 @@
 //! Redaction, in two passes: learn every secret that a record holds, then remove each of them from
 //! all of its texts. `docs/redaction.md` states the rules.
 //!
-//! There are two signals: what labels a value ([`names`]), and what it looks like ([`looks`]). [`find`]
+//! There are two signals: what labels a value ([`names`]), and what it looks like ([`looks`]). [`mod@find`]
 //! joins them in one text, with [`shapes`], [`urls`] and [`commands`] for the secrets that need no label.
-//! [`repeats`] finds a secret again in other text, and [`known`] holds those of the whole process.
+//! [`repeats`] finds a secret again in other text, also in [`encoded`] text. [`known`] holds those of the
+//! whole process, and [`panics`] those of its last panics.
 
 mod anchors;
 #[allow(dead_code, reason = "only some platforms have a crash handler")]
 pub(crate) mod coarse;
 mod commands;
+mod encoded;
 mod find;
 pub(crate) mod known;
 mod lex;
 mod looks;
 pub(crate) mod names;
+pub(crate) mod panics;
 mod repeats;
 mod shapes;
 mod urls;
@@ -130,6 +133,7 @@ impl Secrets {
         if !is_on() {
             return;
         }
+        panics::learn_quoted(text, self);
         let known_before = self.learned.len();
         find(text, syntax, &mut |found| {
             let least = if found.is_guess { Rarity::Generated } else { Rarity::Ordinary };
@@ -262,9 +266,12 @@ impl Secrets {
         if let Some(syntax) = syntax {
             find(text, syntax, &mut |found| places.push(found.range));
         }
-        known::each(text, &mut |place| places.push(place));
-        for (secret, rarity) in self.learned.iter().filter(|(_, rarity)| *rarity >= least) {
-            repeats::each(text, secret, *rarity, &mut |place| places.push(place));
+        if known::any() || !self.is_empty() {
+            self.repetitions(text, least, &mut |place| places.push(place));
+            encoded::each(text, &mut |place, bytes| {
+                let decoded = String::from_utf8_lossy(bytes);
+                self.repetitions(&decoded, least, &mut |_| places.push(place.clone()));
+            });
         }
         for place in &mut places {
             while !text.is_char_boundary(place.start) {
@@ -283,6 +290,13 @@ impl Secrets {
             touches
         });
         places
+    }
+
+    fn repetitions(&self, text: &str, least: Rarity, found: &mut dyn FnMut(Range<usize>)) {
+        known::each(text, found);
+        for (secret, rarity) in self.learned.iter().filter(|(_, rarity)| *rarity >= least) {
+            repeats::each(text, secret, *rarity, found);
+        }
     }
 }
 

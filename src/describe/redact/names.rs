@@ -40,21 +40,37 @@ pub(super) const HEADS: &[(&str, Label)] = {
     &[
         ("passcode", Password), ("passin", Password), ("passout", Password),
         ("passphrase", Password), ("passwd", Password), ("password", Password), ("pswd", Password),
-        ("pw", Password),
+        ("pw", Password), ("pword", Password),
         ("authorization", Secret), ("bearer", Secret), ("jwt", Secret), ("psk", Secret),
         ("secret", Secret),
         ("cred", Key), ("credential", Key), ("pwd", Key),
-        ("auth", Weak), ("authentication", Weak), ("csrf", Weak), ("hmac", Weak), ("key", Weak),
-        ("keypair", Weak), ("passkey", Weak), ("pat", Weak), ("pepper", Weak), ("salt", Weak),
-        ("seed", Weak), ("sessid", Weak), ("session", Weak), ("sessionid", Weak), ("sid", Weak),
+        ("auth", Weak), ("authentication", Weak), ("authz", Weak), ("csrf", Weak), ("dek", Weak),
+        ("dockerconfigjson", Weak), ("hmac", Weak), ("kek", Weak), ("key", Weak), ("keypair", Weak),
+        ("passkey", Weak), ("pat", Weak), ("pepper", Weak), ("salt", Weak), ("seed", Weak),
+        ("sess", Weak), ("sessid", Weak), ("session", Weak), ("sessionid", Weak), ("sid", Weak),
         ("tok", Weak), ("token", Weak), ("xsrf", Weak),
-        ("pass", Pass),
-        ("cvc", Pin), ("cvv", Pin), ("otp", Pin), ("pin", Pin), ("totp", Pin),
+        // A cause in another language cannot be told from a passphrase, so these are not strong.
+        ("pass", Pass), ("kennwort", Pass), ("passwort", Pass), ("senha", Pass),
+        // The end of `contraseña`. Its start is too common in English to search for.
+        ("traseña", Pass),
+        ("cvc", Pin), ("cvv", Pin), ("mfa", Pin), ("otp", Pin), ("pin", Pin), ("totp", Pin),
         ("mnemonic", Mnemonic), ("phrase", Mnemonic),
         ("cookie", Cookie),
-        ("appid", Query), ("assertion", Query), ("code", Query), ("samlresponse", Query),
-        ("sig", Query), ("signature", Query), ("ticket", Query), ("verifier", Query),
+        ("answer", Query), ("appid", Query), ("assertion", Query), ("code", Query),
+        ("samlresponse", Query), ("sig", Query), ("sign", Query), ("signature", Query),
+        ("ticket", Query), ("verifier", Query),
     ]
+};
+
+/// For each letter, a bit for each head that ends with it.
+static BY_LAST: [u128; 32] = {
+    let (mut heads, mut i) = ([0; 32], 0);
+    while i < HEADS.len() {
+        let head = HEADS[i].0.as_bytes();
+        heads[head[head.len() - 1] as usize % 32] |= 1 << i;
+        i += 1;
+    }
+    heads
 };
 
 /// The words that make a weak head strong.
@@ -75,10 +91,14 @@ const QUALIFIERS: &[(&str, Label, &[&str])] = &[
         "admin", "auth", "database", "db", "ftp", "key", "ldap", "login", "mail", "master", "mysql",
         "pg", "proxy", "redis", "require", "root", "smtp", "ssh", "store", "user",
     ]),
+    ("key", Label::Password, &["pragma", "pragmare"]),
+    ("auth", Label::Secret, &["basic"]),
+    ("answer", Label::Password, &["secret", "security"]),
+    ("verifier", Label::Weak, &["code", "pkce"]),
     ("phrase", Label::Password, &["backup", "mnemonic", "recovery", "secret", "seed"]),
     ("code", Label::Pin, &[
-        "2fa", "auth", "authorization", "backup", "mfa", "otp", "pin", "recovery", "security",
-        "totp", "verification",
+        "2fa", "auth", "authorization", "backup", "invite", "mfa", "onetime", "otp", "pin",
+        "recovery", "reset", "security", "sms", "totp", "verification",
     ]),
 ];
 
@@ -86,8 +106,8 @@ const QUALIFIERS: &[(&str, Label, &[&str])] = &[
 #[rustfmt::skip]
 const PUBLIC: &[&str] = &[
     "cache", "cancellation", "continuation", "dedup", "foreign", "host", "idempotency", "next",
-    "object", "page", "pagination", "partition", "pub", "public", "publishable", "routing", "row",
-    "s3", "shard", "sort", "websocket",
+    "object", "page", "pagination", "partition", "pub", "public", "publishable", "resume",
+    "routing", "row", "s3", "shard", "sort", "sync", "websocket",
 ];
 
 /// First words that ask about secrets, or count them.
@@ -104,10 +124,19 @@ pub(super) const FORMS: &[&str] = &[
 /// Last words that name a fact about a secret.
 #[rustfmt::skip]
 const FACTS: &[&str] = &[
-    "account", "algorithm", "arn", "at", "dir", "domain", "email", "error", "expires", "field",
-    "file", "fingerprint", "host", "id", "issuer", "kind", "login", "message", "method", "name",
-    "namespace", "path", "provider", "realm", "reason", "ref", "region", "scheme", "scope",
-    "source", "type", "uri", "url", "user", "username", "version",
+    "account", "address", "algorithm", "arn", "at", "audience", "dir", "domain", "email", "error",
+    "expires", "field", "file", "fingerprint", "host", "id", "issuer", "jti", "kid", "kind",
+    "login", "message", "method", "mint", "name", "namespace", "owner", "path", "provider", "realm",
+    "reason", "ref", "region", "scheme", "scope", "source", "subject", "tenant", "type", "uri",
+    "url", "user", "username", "version",
+];
+
+/// Last words that name something random which is no secret.
+#[rustfmt::skip]
+const IDS: &[&str] = &[
+    "after", "before", "challenge", "checksum", "commit", "cursor", "customer", "digest", "etag",
+    "ids", "job", "marker", "nonce", "order", "program", "request", "signature", "state", "trace",
+    "transaction", "tx", "uid", "wallet",
 ];
 
 impl Label {
@@ -181,7 +210,8 @@ pub(super) fn label(name: &[u8]) -> Option<Label> {
                     Some(Label::Weak)
                 }
                 Label::Pass if is_variable => Some(Label::Password),
-                Label::Query if first(name, 2).eq_ignore_ascii_case(b"x-") => Some(Label::Weak),
+                // A header.
+                Label::Query if name.contains(&b'-') => Some(Label::Weak),
                 label => Some(label),
             };
         }
@@ -201,6 +231,14 @@ pub(super) fn label(name: &[u8]) -> Option<Label> {
 pub(super) fn is_fact(name: &[u8]) -> bool {
     let words = Words::of(name);
     words.word(words.len, FACTS).is_some()
+}
+
+/// Whether `name` says that a random value is an id, a cursor or a public key.
+pub(super) fn is_public(name: &[u8]) -> bool {
+    let words = Words::of(name);
+    [FACTS, IDS].iter().any(|list| words.word(words.len, list).is_some())
+        || words.ends().any(|end| words.word(end, PUBLIC).is_some())
+        || custom().is_some_and(|it| it.exempt_names.iter().any(|it| it.as_bytes() == words.all()))
 }
 
 /// Whether `name` is that of a user or a database.
@@ -291,7 +329,15 @@ impl Words {
     /// If a head ends at `end`, the label that it makes together with the word before it.
     fn head(&self, end: usize) -> Option<Option<Label>> {
         let singular = self.ending(end, "s").unwrap_or(end);
-        HEADS.iter().find_map(|&(head, label)| {
+        let last =
+            |end: usize| self.letters[..end].last().map_or(0, |&it| BY_LAST[usize::from(it % 32)]);
+        let mut heads = last(end) | last(singular);
+        let next = || {
+            let head = HEADS.get(heads.trailing_zeros() as usize)?;
+            heads &= heads - 1;
+            Some(head)
+        };
+        std::iter::from_fn(next).find_map(|&(head, label)| {
             let start = self.ending(end, head).or_else(|| self.ending(singular, head))?;
             let qualifies = |word: &&str| {
                 self.ending(start, word).is_some_and(|at| self.is_joint(at) || word.len() > 2)
@@ -301,10 +347,13 @@ impl Words {
             {
                 return Some(Some(*label));
             }
-            // A long word counts even when glued on, as in `PGPASSWORD`. A short one is in `monkey`.
-            if !self.is_joint(start) && head.len() < 5 {
-                return None;
-            }
+            // A long word counts even when glued on, as in `PGPASSWORD`. A short one is in `monkey`
+            // as well as in `enckey`, and in `processid` for no reason.
+            let label = match head {
+                _ if self.is_joint(start) || head.len() >= 5 => label,
+                "auth" | "key" | "pass" | "pw" | "pwd" => Label::Weak,
+                _ => return None,
+            };
             Some(match label {
                 Label::Weak if self.word(start, PUBLIC).is_some() => None,
                 // These are lists of names as a rule, as in Kubernetes.

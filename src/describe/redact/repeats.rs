@@ -7,9 +7,7 @@ use memchr::memmem;
 
 use super::{
     find::{Syntax, find},
-    lex::{
-        BACKSLASHES, count, first, from, name_before, percent, quoted, skip_back, unit, unit_before,
-    },
+    lex::{BACKSLASHES, count, first, from, name_before, quoted, skip_back, unit, unit_before},
     looks, names,
 };
 
@@ -61,6 +59,12 @@ pub(super) fn parts(value: &str, part: &mut dyn FnMut(&[u8])) {
             part(&text[inside]);
         }
         at = end.max(quote + 1);
+    }
+    // A parser quotes one line of a long string. Those of a pretty `Debug` are no part of the secret.
+    for line in text.split(|&byte| byte == b'\n').filter(|line| line.len() < text.len()) {
+        if !line.iter().any(|byte| b":,([{".contains(byte)) {
+            part(line);
+        }
     }
     let has_scheme = text.split(|&byte| byte == b' ').next().is_some_and(names::is_scheme);
     for word in text.split(|byte| b" \n;=:\"".contains(byte)).filter(|word| word.len() < text.len())
@@ -127,7 +131,10 @@ fn loosely(text: &[u8], start: usize, secret: &[u8]) -> Option<usize> {
 /// The next character that is no backslash, in a form that all its spellings share, and its end.
 fn unescaped(text: &[u8], mut at: usize) -> Option<(u8, usize)> {
     for _ in 0..BACKSLASHES {
-        let (byte, len) = percent(from(text, at)).unwrap_or((*text.get(at)?, 1));
+        let (byte, len) = match *text.get(at)? {
+            b'%' | b'&' => (unit(text, at).byte, unit(text, at).end - at),
+            byte => (byte, 1),
+        };
         at += len;
         match byte {
             b'\\' => {}

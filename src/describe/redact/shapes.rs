@@ -20,11 +20,15 @@ pub(super) enum Body {
     Jwt,
     /// The rest of a PEM block, if it is a private key.
     Pem,
+    /// Lines of base64.
+    Lines,
     /// A path whose last random part is the secret.
     Webhook,
+    /// A path that is all secret.
+    Path,
     /// A bot's number and a colon, and then the secret.
     Bot,
-    /// At least 40 characters of base64, or of a password's hash with its parameters.
+    /// At least 24 characters of base64, or of a password's hash with its parameters.
     Long,
 }
 
@@ -34,7 +38,11 @@ pub(super) const SHAPES: &[(&str, Body)] = {
     &[
         ("eyJ", Jwt), ("-----BEGIN ", Pem), ("AKIA", AwsKeyId), ("ASIA", AwsKeyId),
         ("ABIA", AwsKeyId), ("$argon2", Long), ("$2a$", Long), ("$2b$", Long), ("$2y$", Long),
-        ("$scrypt$", Long),
+        ("$scrypt$", Long), ("$pbkdf2", Long), ("$1$", Long), ("$5$", Long),
+        ("$6$", Long), ("$y$", Long),
+        // Private keys: PEM in base64, as Kubernetes holds it, a wallet's, SSH2's and PuTTY's
+        ("LS0tLS1CRUdJTi", Long), ("xprv", Random(100)), ("PRIVATE KEY ----", Lines),
+        ("Private-Lines: ", Lines),
         // GitHub and GitLab
         ("ghp_", Random(20)), ("gho_", Random(20)), ("ghu_", Random(20)), ("ghs_", Random(20)),
         ("ghr_", Random(20)), ("github_pat_", Random(20)), ("glpat-", Random(20)),
@@ -60,12 +68,16 @@ pub(super) const SHAPES: &[(&str, Body)] = {
         // Mailgun, Perplexity, Figma, Google's refresh tokens, PASETO
         ("key-", Random(32)), ("pplx-", Random(40)), ("figd_", Random(30)), ("1//0", Random(40)),
         ("v2.local.", Random(40)), ("v4.local.", Random(40)),
+        // Brevo, Pulumi, Artifactory, Square and Meta
+        ("xkeysib-", Random(40)), ("pul-", Random(40)), ("AKCp", Random(60)), ("EAA", Random(60)),
+        // LangSmith, Render, Bitbucket
+        ("lsv2_", Random(40)), ("rnd_", Random(24)), ("ATBB", Random(32)),
         // Registries, Vault, Doppler, age
         ("cio", Random(32)), ("npm_", Random(30)), ("pypi-", Random(40)), ("rubygems_", Random(40)),
         ("dckr_pat_", Random(20)), ("hvs.", Random(20)), ("hvb.", Random(20)), ("hvr.", Random(20)),
         ("dp.pt.", Random(40)), ("dp.st.", Random(40)), ("AGE-SECRET-KEY-1", Random(40)),
-        // Slack and Mattermost, Discord and most others, Teams, Telegram
-        ("hook", Webhook), ("webhook", Webhook), ("bot", Bot), (":AA", Random(32)),
+        // Zapier, Slack and Mattermost, Discord and most others, Teams, Telegram
+        ("hooks/catch/", Path), ("hook", Webhook), ("webhook", Webhook), ("bot", Bot), (":AA", Random(32)),
     ]
 };
 
@@ -96,7 +108,11 @@ pub(super) fn at(text: &[u8], at: usize, is_cut: bool) -> Option<Range<usize>> {
             lost_its_end || header >= 10 && header < sample.len() || header == looks::SAMPLE
         }
         Body::Pem => return private_key(text, at, start),
+        Body::Lines => return lines(text, start),
         Body::Webhook => return webhook(text, start),
+        Body::Path => {
+            return Some(start..start + count(text, start, |b| is_base64(b) || b == b'/'));
+        }
         Body::Bot => {
             let colon = unit(text, start + count(sample, 0, |byte| byte.is_ascii_digit()));
             let sample = &text[colon.end..token_end(first(text, colon.end + 30), colon.end)];
@@ -106,7 +122,7 @@ pub(super) fn at(text: &[u8], at: usize, is_cut: bool) -> Option<Range<usize>> {
         Body::Long => {
             let in_hash = |byte: u8| is_base64(byte) || b"$./+=,".contains(&byte);
             let end = start + count(text, start, in_hash);
-            return (end - start >= 40).then_some(at..end);
+            return (end - start >= 24).then_some(at..end);
         }
     };
     is_token.then(|| at..token_end(text, start))
@@ -141,15 +157,22 @@ fn private_key(text: &[u8], at: usize, title: usize) -> Option<Range<usize>> {
         // A message about the armour has nothing between its two lines.
         return (end - body > 8).then_some(at..title.map_or(end, |len| end + len + 10));
     }
+    lines(text, body).map(|lines| at..lines.end)
+}
+
+/// The lines of base64 from `body` on, with the headers that a key may have.
+fn lines(text: &[u8], body: usize) -> Option<Range<usize>> {
     let (mut end, mut next) = (body, unit(text, body));
-    while next.start < next_armour.unwrap_or(text.len()) {
+    while next.start < text.len() {
         if next.byte.is_ascii_whitespace() {
             next = unit(text, next.end);
             continue;
         }
         let len = count(text, next.start, |b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
         let line = from(text, next.start);
-        let is_header = line.starts_with(b"Proc-Type: ") || line.starts_with(b"DEK-Info: ");
+        let is_header = ["Proc-Type: ", "DEK-Info: ", "Comment: "]
+            .iter()
+            .any(|it| line.starts_with(it.as_bytes()));
         let len = if is_header { count(line, 0, |byte| !b"\r\n\\".contains(&byte)) } else { len };
         let after = unit(text, next.start + len);
         if len == 0 || len < 16 && !after.ends_line() {
@@ -157,7 +180,7 @@ fn private_key(text: &[u8], at: usize, title: usize) -> Option<Range<usize>> {
         }
         (end, next) = (after.start, after);
     }
-    (end > body).then_some(at..end)
+    (end > body).then_some(body..end)
 }
 
 /// From the first part of the path that is long and random, to the last.

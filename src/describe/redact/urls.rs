@@ -3,8 +3,12 @@
 use std::ops::Range;
 
 use super::{
-    lex::{count, count_back, first, from, is_name, name_before, unit, unit_before},
+    lex::{
+        count, count_back, first, from, is_name, is_one_of, name_before, quoted, unit, unit_before,
+        word_end,
+    },
     looks,
+    names::Label,
 };
 
 /// The most that is examined after a scheme.
@@ -46,6 +50,11 @@ pub(super) fn after_scheme(text: &[u8], at: usize, is_cut: bool) -> Option<Range
         next = unit(text, next.end);
     }
     let lost_its_end = is_cut && next.start == text.len() && colon.is_some();
+    if let Some(colon) = colon.filter(|&colon| sign.is_none_or(|it| it < colon) && !lost_its_end)
+        && let Some(password) = without_host(first(text, opener + REACH), at, opener..colon)
+    {
+        return Some(password);
+    }
     let end = sign.filter(|&sign| colon.is_none_or(|colon| colon <= sign) || !lost_its_end);
     let end = end.or(lost_its_end.then_some(text.len()))?;
     let password = colon.filter(|&colon| colon <= end);
@@ -54,6 +63,30 @@ pub(super) fn after_scheme(text: &[u8], at: usize, is_cut: bool) -> Option<Range
         return Some(opener..end);
     }
     Some(password?..end).filter(|password| !looks::placeholder(&text[password.clone()]))
+}
+
+/// `scheme://user:PASSWORD`, which has lost its `@host`, with the first colon at `at`. The `user` ends with
+/// its colon. What follows that is no port, but it may be a mistyped one, or an image's tag.
+fn without_host(text: &[u8], at: usize, user: Range<usize>) -> Option<Range<usize>> {
+    let (scheme, start) = (name_before(text, at), user.end.min(text.len()));
+    let user = &text[user.start..unit_before(text, start).start.max(user.start)];
+    let open = unit_before(text, scheme.start);
+    let unclosed = open.is_quote().then(|| quoted(text, open)).filter(|(it, end)| it.end == *end);
+    let end = unclosed.as_ref().map_or_else(|| word_end(text, start, false), |(_, end)| *end);
+    let value = text.get(start..end)?;
+    let port = &value[..count(value, 0, |byte| byte != b'/')];
+    let is_database = ["amqp", "mongodb", "mysql", "postgres", "redis"]
+        .iter()
+        .any(|it| text[scheme.clone()].starts_with(it.as_bytes()));
+    let label = if is_host(user) || user == b"localhost" || user.contains(&b'@') {
+        Label::Weak
+    } else if (unclosed.is_some() || is_database) && !is_one_of(port, &["port"]) {
+        Label::Password
+    } else {
+        Label::Pass
+    };
+    let is_file = text[scheme].starts_with(b"sqlite");
+    (label.admits(port) && !is_file).then_some(start..end)
 }
 
 /// The place after the `://` at `at`.

@@ -10,6 +10,7 @@ use std::{
 };
 
 use lastword::prelude::*;
+use tokio::task::JoinError;
 use tracing::info_span;
 
 fn main() -> ExitCode {
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
             off,
             source,
             weak_panic,
+            weak_panic_logged,
             weak_panic_resumed,
             crash
         )
@@ -69,16 +71,33 @@ fn source() -> Result<()> {
 fn weak_panic() -> Result<()> {
     lastword::install()?;
     let word = String::from("database");
-    let log_in = {
-        let password = word.clone();
-        async move { info_span!("login", password).in_scope(|| panic!("bad {password}")) }
-    };
-    let runtime = tokio::runtime::Runtime::new()?;
-    let joined: Result<(), _> = runtime.block_on(runtime.spawn(log_in));
+    let joined = failed_login(word.clone())?;
     lastword::report(eyre!("the {word} is down"));
-    let joined = Report::new(joined.unwrap_err());
+    let joined = Report::new(joined);
     println!("{joined:?}");
     Err(joined)
+}
+
+fn failed_login(password: String) -> Result<JoinError> {
+    let log_in = async move { info_span!("login", password).in_scope(|| panic!("bad {password}")) };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let joined: Result<(), _> = runtime.block_on(runtime.spawn(log_in));
+    Ok(joined.unwrap_err())
+}
+
+/// The same, where the failed join is logged after its report, and through `redacting`.
+fn weak_panic_logged() -> Result<()> {
+    lastword::install()?;
+    let word = String::from("database");
+    let joined = failed_login(word.clone())?;
+    lastword::report(eyre!("{joined}"));
+    let _span = info_span!("request").entered();
+    tracing::error!("{joined}");
+    tracing::error!(cause = ?joined, "no login");
+    tracing::error!("nothing panicked, but the {word} is down");
+    let own = tracing_subscriber::fmt().json().with_writer(lastword::redacting(std::io::stdout));
+    tracing::subscriber::with_default(own.finish(), || tracing::error!("{joined}"));
+    bail!("giving up")
 }
 
 /// The same, where the payload is carried to another thread.

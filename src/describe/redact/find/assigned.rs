@@ -1,5 +1,7 @@
 //! A value after `=` or `:`. The hard part is the colon, which also joins a context to its cause.
 
+use memchr::memmem;
+
 use super::{Finder, Name, Syntax};
 use crate::describe::redact::{
     lex::{
@@ -12,11 +14,24 @@ use crate::describe::redact::{
 
 impl<'a> Finder<'a> {
     /// `name=VALUE`, `name: VALUE`, `"name" => VALUE` and their kin.
-    pub(super) fn assignment(&mut self, mut name: Name<'a>, sign: Unit, is_quoted: bool) {
-        let text = self.text;
+    pub(super) fn assignment(&mut self, name: Name<'a>, sign: Unit, is_quoted: bool) {
         if name.label == Label::Query {
             return;
         }
+        let done = self.hidden.end;
+        self.first_line(name, sign, is_quoted);
+        // YAML goes on in indented lines, and a properties file after a backslash.
+        let after = unit(self.text, self.hidden.end);
+        if self.hidden.end > done
+            && after.ends_line()
+            && (sign.byte == b':' || self.text[..after.start].ends_with(b"\\"))
+        {
+            self.block(name.label, name.before.end, after, false);
+        }
+    }
+
+    fn first_line(&mut self, mut name: Name<'a>, sign: Unit, is_quoted: bool) {
+        let text = self.text;
         let is_colon = sign.byte == b':' && unit(text, sign.end).byte != b'=';
         let after_sign = match from(text, sign.end) {
             [b'>' | b'=', b' ' | b'"' | b'\'' | b'\\', ..] => sign.end + 1,
@@ -34,9 +49,13 @@ impl<'a> Finder<'a> {
             || opener.byte == b'/' && value.start == sign.end
             || opener.byte == b':' && opener.end < name.before.end
             || self.syntax == Syntax::Log && text[..opener.end].ends_with(b" with");
-        if b"?&".contains(&opener.byte) && is_one_of(name.text, &["token"]) {
-            // A parser's tokens do not travel in URLs.
-            name.label = Label::Pass;
+        if b"?&".contains(&opener.byte) && is_one_of(name.text, &["token", "key", "auth"]) {
+            // A parser's tokens do not travel in URLs, and SQLCipher's key is a passphrase.
+            let len = count_back(text, opener.start, SAMPLE, |byte| byte.is_ascii_graphic());
+            let url = &text[opener.start - len..opener.start];
+            let is_file =
+                ["file:", "sqlite"].iter().any(|it| memmem::find(url, it.as_bytes()).is_some());
+            name.label = if is_file { Label::Password } else { Label::Pass };
         }
         if !is_colon
             && !is_tight
@@ -48,15 +67,12 @@ impl<'a> Finder<'a> {
         }
 
         // The value may be on the next line, after YAML's `|` or `>`.
-        let indicator =
-            count(self.sample(value.start), value.start, |byte| b"|>+-".contains(&byte));
-        let line_end = unit(text, value.start + indicator);
-        if line_end.ends_line() {
+        if let Some((line_end, is_scalar)) = self.block_header(value.start) {
             value = skip(text, line_end.start, b" \t\r\n");
-            let is_json = indicator == 0 && (is_quoted || value.is_quote());
+            let is_json = !is_scalar && (is_quoted || value.is_quote());
             if !is_json {
                 let label = if starts_item { name.label } else { name.label.in_prose() };
-                return self.block(label, name.before.end, value.start, indicator > 0);
+                return self.block(label, name.before.end, line_end, is_scalar);
             }
         }
 
@@ -78,8 +94,12 @@ impl<'a> Finder<'a> {
         } else if starts_item {
             let closers: &[u8] = if b"{[(,".contains(&opener.byte) { b"=,)]}" } else { b"=" };
             self.spaced(name.label, value.start, closers, is_colon);
+        } else if name.label == Label::Password && is_colon && value.start == sign.end {
+            // Go's `%+v`. A sentence has a space after its colon, and a file a line's number.
+            let label = if value.byte.is_ascii_digit() { Label::Pass } else { name.label };
+            self.scalar(label, value.start, false);
         } else if is_colon {
-            self.after_colon(name.label, value.start);
+            self.after_colon(name, value.start);
         } else {
             self.scalar(name.label, value.start, true);
         }
@@ -107,11 +127,18 @@ impl<'a> Finder<'a> {
                 Name { label: if is_value { name.label } else { Label::Weak }, ..name },
                 open,
             );
-        } else if is_structure || name.label == Label::Password {
+        } else if is_structure || name.label == Label::Password && !self.is_quoted_cause(name, at) {
             self.scalar(name.label, at, !is_structure);
         } else {
             self.scalar(name.label.in_prose(), at, true);
         }
+    }
+
+    /// `failed to read password: "stdin is closed"`
+    fn is_quoted_cause(&self, name: Name<'a>, at: usize) -> bool {
+        let text = self.sample(at);
+        let inside = opening_quote(text, at).map(|open| &text[quoted(text, open).0]);
+        self.is_acted_on(name) && inside.is_some_and(looks::explains)
     }
 
     /// `Authorization: Basic VALUE` and `Cookie: a=VALUE; b=VALUE`, which run to the end of the line.
@@ -174,6 +201,12 @@ impl<'a> Finder<'a> {
             self.hide(at..at + len, false);
         } else if self.syntax == Syntax::Log && b" {".contains(&name.before.byte) {
             self.hide(at..phrase_end(text, at, b"=}"), false);
+        } else if name.label == Label::Password && name.before.end > 0 {
+            // A line of a file, or of an excerpt from one, has nothing after its value.
+            let starts_line = b"\n|".contains(&skip_back(text, name.before.end).byte);
+            if starts_line && !looks::explains(&text[at..phrase_end(self.sample(at), at, b"=")]) {
+                self.hide(at..phrase_end(text, at, b"="), false);
+            }
         }
     }
 
@@ -182,9 +215,11 @@ impl<'a> Finder<'a> {
         let (word, end) = (self.word(at), phrase_end(self.sample(at), at, closers));
         let phrase = &self.text[at..end];
         // A cause of its own may follow: `password: salt invalid: too short`.
-        let is_cause = is_colon
-            && looks::explains(&self.text[at..phrase_end(self.sample(at), at, &closers[1..])]);
         let is_one_word = phrase.len() <= word.len();
+        let is_cause = is_colon
+            && (looks::explains(&self.text[at..phrase_end(self.sample(at), at, &closers[1..])])
+                || !is_one_word
+                    && is_one_of(word, &["contains", "does", "has", "is", "needs", "was"]));
         let may_have_spaces =
             matches!(label, Label::Password | Label::Mnemonic) || !is_colon && label.is_strong();
         if !is_cause
@@ -202,44 +237,37 @@ impl<'a> Finder<'a> {
     }
 
     /// `wrong password: VALUE`, where a cause may follow as well as a value.
-    fn after_colon(&mut self, label: Label, at: usize) {
+    fn after_colon(&mut self, name: Name<'a>, at: usize) {
         let word = self.word(at);
-        let is_lone_word = label == Label::Password
-            && word.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
-            && word.len() >= 4
-            && phrase_end(self.sample(at), at, b",)}") == at + word.len()
-            && !looks::explains(word);
-        self.scalar(if is_lone_word { label } else { label.in_prose() }, at, true);
+        let is_lone = phrase_end(self.sample(at), at, b",)}") == at + word.len();
+        let label = match (self.is_acted_on(name), is_lone) {
+            (true, false) if name.label == Label::Password => Label::Weak,
+            (false, true)
+                if name.label == Label::Password
+                    && word
+                        .iter()
+                        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+                    && word.len() >= 4
+                    && !looks::explains(word) =>
+            {
+                Label::Password
+            }
+            _ => name.label.in_prose(),
+        };
+        self.scalar(label, at, true);
     }
 
-    /// The lines from `at` on that are indented more than the name, as YAML continues a value.
-    fn block(&mut self, label: Label, name: usize, mut at: usize, is_scalar: bool) {
-        let text = self.text;
-        let indent = |at| count_back(text, at, 256, |byte| byte == b' ');
-        if text[at..].starts_with(b"- ") {
-            at += 2;
-        } else if indent(at) <= indent(name) {
-            return;
-        }
-        if text[at..].starts_with(b"value: ") {
-            self.scalar(label, at + "value: ".len(), false);
-        }
-        let line = &text[at..phrase_end(self.sample(at), at, b"")];
-        let is_other = !is_scalar && (line.contains(&b':') || looks::explains(line));
-        if is_other || !label.admits(line) {
-            return;
-        }
-        let start = at;
-        loop {
-            let end = at + count(text, at, |byte| !b"\r\n\\".contains(&byte));
-            let end = end.max(phrase_end(text, at, b""));
-            self.hide(at..end, false);
-            self.hidden.start = self.hidden.start.min(start);
-            at = skip(text, end, b" \r\n").start;
-            if at == end || at == text.len() || indent(at) <= indent(name) {
-                return;
-            }
-        }
+    /// Whether `name` is the object in `failed to hash the password` or `hashing password`. Such a
+    /// context is followed by its cause.
+    fn is_acted_on(&self, name: Name<'a>) -> bool {
+        let before = &self.text[name.before.end.saturating_sub(48)..name.before.end];
+        let mut words = before.trim_ascii_end().rsplit(|&byte| byte == b' ');
+        let Some(verb) = words.find(|word| !is_one_of(word, &["the", "a", "new"])) else {
+            return false;
+        };
+        !is_one_of(verb, &["with", "using", "trying"])
+            && (verb.ends_with(b"ing")
+                || words.next().is_some_and(|word| is_one_of(word, &["to", "not", "cannot"])))
     }
 }
 

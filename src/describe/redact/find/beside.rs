@@ -7,7 +7,7 @@ use crate::describe::redact::{
     commands,
     lex::{
         NAME_REACH, Unit, count, count_back, first, from, is_name, is_one_of, name_before,
-        opening_quote, quoted, skip, skip_back, unit, unit_before,
+        opening_quote, skip, skip_back, unit, unit_before,
     },
     looks::{self},
     names::{self, Label},
@@ -16,8 +16,10 @@ use crate::describe::redact::{
 /// The longer words that follow a flag's name in advice.
 #[rustfmt::skip]
 const AFTER_FLAGS: &[&str] = &[
-    "after", "again", "argument", "because", "before", "explicitly", "given", "instead", "option",
-    "parameter", "switch", "together", "unless", "value", "which", "while", "would",
+    "accepts", "after", "again", "argument", "because", "before", "conflicts", "expects",
+    "explicitly", "given", "implies", "instead", "interactively", "needs", "option", "overrides",
+    "parameter", "passed", "provided", "requires", "specified", "supplied", "switch", "takes",
+    "together", "twice", "unless", "value", "which", "while", "would",
 ];
 
 impl<'a> Finder<'a> {
@@ -33,15 +35,10 @@ impl<'a> Finder<'a> {
         }
         // Advice names flags too: `use --password to give one`.
         let word = self.word(value.start);
-        let after = from(self.text, value.start + word.len());
-        let is_verb = word.ends_with(b"s") || word.ends_with(b"ed");
         let in_sentence = !value.is_quote()
             && looks::ordinary(word)
             && !word.iter().all(u8::is_ascii_digit)
-            && (word.len() < 5
-                || looks::explains(word)
-                || is_one_of(word, AFTER_FLAGS)
-                || is_verb && matches!(after, [b' ', b'a'..=b'z', ..]));
+            && (word.len() < 5 || looks::explains(word) || is_one_of(word, AFTER_FLAGS));
         let is_metavariable =
             word.iter().all(|byte| byte.is_ascii_uppercase() || b"_<>[]".contains(byte));
         self.scalar(
@@ -131,33 +128,6 @@ impl<'a> Finder<'a> {
         true
     }
 
-    /// `INSERT INTO t (user, name) VALUES ('ada', 'VALUE')`
-    pub(super) fn columns(&mut self, label: Label, sign: Unit) -> bool {
-        let text = self.text;
-        let rest = first(from(text, sign.start), 256);
-        let len = count(rest, 0, |byte| is_name(byte) || b", \"`".contains(&byte));
-        let keyword = skip(text, sign.start + len + 1, b" \r\n").start;
-        if rest.get(len) != Some(&b')')
-            || !first(from(text, keyword), 6).eq_ignore_ascii_case(b"values")
-        {
-            return false;
-        }
-        let start = sign.start - count_back(text, sign.start, 256, |byte| byte != b'(');
-        let (row, mut next) = (first(text, keyword + 1024), skip(text, keyword + 6, b" (\r\n"));
-        for _ in text[start..sign.start].iter().filter(|&&byte| byte == b',') {
-            let end = if next.is_quote() { quoted(row, next).1 } else { next.start };
-            next = skip(text, end + count(row, end, |byte| byte != b','), b", \r\n");
-        }
-        // Earlier columns may have labels of their own, so the search goes on from this one.
-        if next.is_quote()
-            && let (value, _) = quoted(row, next)
-            && label.admits(&text[value.clone()])
-        {
-            self.report(value, false);
-        }
-        true
-    }
-
     /// `token VALUE has expired`, `wrong password for bob: VALUE`, `VALUE is not a valid key`.
     pub(super) fn sentence(&mut self, name: Name<'a>, end: usize) {
         let (text, label) = (self.text, name.label.in_prose());
@@ -205,7 +175,9 @@ impl<'a> Finder<'a> {
             is_adjacent &= is_one_of(word, &["is", "was"]);
             may_be_value = leads_on
                 || is_hidden
-                || may_be_value && is_one_of(word, &["to", "of", "value", "string"]);
+                || may_be_value
+                    && is_one_of(word, &["to", "of", "value", "string", "header", "plain"])
+                || may_be_value && is_one_of(word, &["id"]) && is_one_of(name.text, &["session"]);
             next = skip(text, at + len, b" ");
         }
     }

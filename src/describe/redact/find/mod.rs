@@ -8,6 +8,8 @@ mod assigned;
 mod beside;
 mod brackets;
 mod inserted;
+mod lines;
+mod nearby;
 
 use std::ops::Range;
 
@@ -44,10 +46,11 @@ pub(super) struct Found {
 /// Calls `found` with each secret in `text`.
 #[inline]
 pub(super) fn find(text: &str, syntax: Syntax, found: &mut dyn FnMut(Found)) {
-    if let Some(anchor) = anchors::next(text.as_bytes(), 0) {
+    let (anchor, run) = (anchors::next(text.as_bytes(), 0), anchors::long_run(text.as_bytes(), 0));
+    if anchor.is_some() || run.is_some() {
         let uncut = text.strip_suffix(CUT);
         let (text, is_cut) = (uncut.unwrap_or(text).as_bytes(), uncut.is_some());
-        Finder {
+        let mut finder = Finder {
             text,
             is_cut,
             syntax,
@@ -55,10 +58,12 @@ pub(super) fn find(text: &str, syntax: Syntax, found: &mut dyn FnMut(Found)) {
             hidden: 0..0,
             named: 0,
             commanded: 0,
+            excerpted: 0,
             walked: [0; 2],
             row_steps: text.len() * inserted::WALKS,
-        }
-        .run(anchor);
+        };
+        finder.run(anchor.unwrap_or(text.len()));
+        finder.long_words(run);
     }
 }
 
@@ -74,6 +79,8 @@ struct Finder<'a> {
     named: usize,
     /// The end of the last password on a command line.
     commanded: usize,
+    /// The end of the last line that a parser quoted.
+    excerpted: usize,
     /// How far brackets have been walked, under a weak label and under a strong one.
     walked: [usize; 2],
     /// How many more bytes of inserted rows may be walked.
@@ -90,7 +97,7 @@ struct Name<'a> {
 }
 
 impl<'a> Finder<'a> {
-    fn run(mut self, mut at: usize) {
+    fn run(&mut self, mut at: usize) {
         let text = self.text;
         while at < text.len() {
             let in_url = match text[at] {
@@ -160,6 +167,9 @@ impl<'a> Finder<'a> {
             b"])".contains(&bracket.byte) && b"= ".contains(&unit(text, bracket.end).byte);
         let closed = if is_index { bracket.end } else { closed };
         let sign = skip(text, closed, b" \t");
+        // JSON and YAML allow a line's end before the colon.
+        let sign =
+            Some(skip(text, closed, b" \t\r\n")).filter(|it| it.byte == b':').unwrap_or(sign);
         let is_type = name.text[0].is_ascii_uppercase();
         match sign.byte {
             b':' if from(text, sign.end).starts_with(b":") => {}
@@ -172,8 +182,7 @@ impl<'a> Finder<'a> {
                 let is_structure = self.inserted(name.label, end)
                     || self.element(name, closed)
                     || self.named_value(name, closed)
-                    || self.pair(name, sign, is_quoted)
-                    || self.columns(name.label, sign);
+                    || self.pair(name, sign, is_quoted);
                 if !is_structure {
                     self.sentence(name, closed);
                 }
@@ -210,7 +219,7 @@ impl<'a> Finder<'a> {
         Some(Name { text: &text[range], label, before })
     }
 
-    /// `IDENTIFIED BY 'VALUE'` and `Basic VALUE`, whose words label nothing elsewhere.
+    /// `IDENTIFIED BY 'VALUE'`, `Basic VALUE` and a TOML error, whose words label nothing elsewhere.
     fn keyword(&mut self, word: Range<usize>) {
         let text = self.text;
         if text[word.clone()].eq_ignore_ascii_case(b"identified") {
@@ -223,6 +232,8 @@ impl<'a> Finder<'a> {
             if !is_one_of(self.word(at), &["password"]) {
                 self.scalar(label, at, false);
             }
+        } else if &text[word.clone()] == b"TOML" {
+            self.toml_excerpt(word.end);
         } else if &text[word.clone()] == b"Basic" {
             let open = unit(text, word.end);
             let user = skip(text, word.end, b" (\n");
@@ -251,7 +262,11 @@ impl<'a> Finder<'a> {
         // A full stop ends the sentence.
         let stop = usize::from(is_guess && self.text[sample.clone()].ends_with(b"."));
         sample.end -= stop;
-        let is_secret = self.admits(label, sample);
+        // A string of several lines is judged by its first.
+        let lines = self.text[sample.clone()].trim_ascii_start();
+        let first_line = &lines[..count(lines, 0, |byte| !b"\r\n".contains(&byte))];
+        let is_secret = self.admits(label, sample.clone())
+            || first_line.len() < sample.len() && label.admits(first_line);
         if is_secret {
             let value = extent(self.text);
             self.hide(value.start..value.end - stop, is_guess);
