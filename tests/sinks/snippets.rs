@@ -169,3 +169,20 @@ fn related_diagnostics_past_the_limit_are_counted() {
     assert_eq!((incident.related.len(), incident.cut.related), (128, 872));
     assert!(incident.related.iter().all(|related| related.snippets.len() == 1));
 }
+
+#[test]
+fn a_brief_report_has_the_help_that_goes_with_a_related_failures_snippet() {
+    let other = || eyre!("bad float").snippet("a.kdl", "1.", 0..2, "here").suggestion("write 1.0");
+    let incident = incident_of(|| eyre!("cannot parse").error(other()));
+    let stderr = replay("brief", &[incident]).run().exits(0).stderr;
+    assert!(stderr.ends_with("^^ here\n   Suggestion: write 1.0\n"), "{stderr}");
+}
+
+#[test]
+fn a_parsers_own_caret_is_not_wrapped_away_from_its_line() {
+    let (line, caret) = (format!("1 | {}oops", "ab ".repeat(20)), format!("  | {:60}^", ""));
+    let mut look = lastword::sinks::host::Look::of_reader();
+    (look.colour, look.width) = (false, Some(40));
+    let report = look.report(&incident_of(|| eyre!("bad value\n{line}\n{caret}")));
+    assert!(report.contains(&format!("│ {line}\n       │ {caret}\n")), "{report}");
+}

@@ -104,12 +104,18 @@ impl<'a> Page<'a> {
     }
 
     fn rows(&mut self, text: &str, indent: &str, gutter: &str) -> &mut Self {
-        for (n, row) in escape::rows(text).enumerate() {
+        // A parser's caret must stay under the row that it points into.
+        let is_caret = |row: &str| row.trim_start_matches([' ', '|']).starts_with('^');
+        let mut rows = escape::rows(text).enumerate().peekable();
+        while let Some((n, row)) = rows.next() {
             if n > 0 {
                 self.line(indent).put(gutter);
             }
             let start = self.out.len();
-            self.row(row).wrap(start, indent, if n > 0 || indent.is_empty() { gutter } else { "" });
+            self.row(row);
+            if !is_caret(row) && !rows.peek().is_some_and(|(_, next)| is_caret(next)) {
+                self.wrap(start, indent, if n > 0 || indent.is_empty() { gutter } else { "" });
+            }
         }
         self
     }

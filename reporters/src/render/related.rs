@@ -3,7 +3,7 @@
 use std::{collections::HashMap, hash::Hash};
 
 use super::{
-    chain,
+    Form, chain,
     page::{INDENT, Page},
     snippet, spans, summary,
 };
@@ -54,7 +54,7 @@ pub(super) fn write(incident: &Incident, page: &mut Page<'_>, body: fn(&Incident
     not_kept(cut, page);
 }
 
-/// Writes one line for each different failure, at any depth, with its snippets under it.
+/// Writes one line for each different failure, at any depth, with its snippets and their help under it.
 pub(super) fn write_briefly(incident: &Incident, page: &mut Page<'_>) {
     fn flatten<'a>(incident: &'a Incident, all: &mut Vec<&'a Incident>) {
         for failure in &incident.related {
@@ -72,7 +72,10 @@ pub(super) fn write_briefly(incident: &Incident, page: &mut Page<'_>) {
         branch(n + 1 == lines.len() && cut == 0, page, |page| {
             times(repeats, page);
             summary(repeats[0].kind, &repeats[0].message, page);
-            snippet::write(&repeats[0].snippets, page);
+            if !repeats[0].snippets.is_empty() {
+                snippet::write(&repeats[0].snippets, page);
+                Form::Brief.help(repeats[0], page);
+            }
         });
     }
     not_kept(cut, page);
