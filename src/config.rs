@@ -58,8 +58,8 @@ pub(crate) const REMEMBERED: usize = 1024;
 pub(crate) const PANICS: usize = 256;
 /// Characters of a panic's message by which it is known.
 pub(crate) const PANIC_GIST: usize = 256;
-/// How long before the latest panic any other must have been, for a failed `join` to mean that one.
-pub(crate) const PANICS_APART: Duration = Duration::from_secs(10);
+/// The time before a failed `join` in which there must have been just one panic, for it to mean that one.
+pub(crate) const LONE_PANIC: Duration = Duration::from_secs(10);
 
 /// The default wait for sinks when the process ends.
 const FLUSH: Duration = Duration::from_secs(2);
@@ -67,8 +67,8 @@ const FLUSH: Duration = Duration::from_secs(2);
 pub(crate) const GRACE: Duration = Duration::from_millis(100);
 /// The wait for a colour terminal's first backtrace, which reads the whole program's debug info.
 pub(crate) const TERMINAL: Duration = Duration::from_secs(10);
-/// The exit's wait for detached work that is still running.
-pub(crate) const DETACHED: Duration = Duration::from_millis(250);
+/// The exit's wait for detached work or a holder's that is still running.
+pub(crate) const WORKERS: Duration = Duration::from_millis(250);
 /// How long after the last flush other threads' reports are held back.
 pub(crate) const LINGER: Duration = Duration::from_millis(500);
 /// How long a panic may take to reach its scope before it is reported without it.

@@ -5,7 +5,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
-use lastword_sinks::host::panic_message;
+use lastword_sinks::host::{self, panic_message};
 
 thread_local! {
     static ACTIVE: Cell<bool> = const { Cell::new(false) };
@@ -57,4 +57,10 @@ pub(crate) fn on_main_thread() -> bool {
 #[inline]
 pub(crate) fn thread_address() -> usize {
     ACTIVE.with(|own| std::ptr::from_ref(own).addr())
+}
+
+/// Which of `count` things this thread uses, so that threads seldom share one.
+#[inline]
+pub(crate) fn thread_shard(count: usize) -> usize {
+    host::mix(thread_address() as u64, 0x9e37_79b9_7f4a_7c15) as usize % count
 }

@@ -1,6 +1,6 @@
 //! Work that nobody will join.
 
-use crate::reporter::exit::Detached;
+use crate::reporter::exit::Running;
 use eyre::Result;
 
 use super::{origin::Origin, task::Task};
@@ -24,7 +24,7 @@ use crate::{
 pub fn detach<T>(f: impl FnOnce() -> Result<T>) -> impl FnOnce() -> Option<T> {
     let origin = Origin::here();
     move || {
-        let _running = Detached::begin();
+        let _running = Running::begin();
         origin.enter(|| run_in(Enclosing::Detach, f).map_err(report).ok())
     }
 }

@@ -23,7 +23,7 @@ use crate::{
     capture::hook,
     catch::{enclosing::Enclosing, scope::scope},
     reporter,
-    reporter::ledger::ledger,
+    reporter::{exit::Running, ledger::ledger},
 };
 
 /// Collects the failures of workers that run at once, and gives them back as one `Report`.
@@ -77,6 +77,7 @@ impl Holder {
     /// it drops.
     #[inline]
     pub fn run<T>(&self, f: impl FnOnce() -> Result<T>) -> Option<T> {
+        let _running = Running::begin();
         self.0.origin.enter(|| scope(f)).map_err(|failure| self.hold(failure)).ok()
     }
 

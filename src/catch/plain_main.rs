@@ -128,8 +128,8 @@ fn unseen(status: Option<i32>) -> Option<Incident> {
 
 /// A panic that was caught, or was another thread's, has been resumed and has ended `main`.
 fn resumed(status: Option<i32>) -> Option<Incident> {
-    let last =
-        ledger().panics.take(|_| status == Some(101)).filter(|last| !last.earlier.is_fatal)?;
+    let is_unexplained = status == Some(101) && !ledger().panics.has_fatal();
+    let last = ledger().panics.take(|_| is_unexplained)?;
     let mut incident =
         inferred(Kind::Panic, "an earlier panic was resumed, and ended the program".into());
     (incident.follows, incident.location) = (Some(last.earlier.id), last.location);

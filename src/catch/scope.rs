@@ -145,10 +145,6 @@ impl<F> Scoped<F> {
         Self { future: Some(future), own }
     }
 
-    pub(crate) fn is_detached(&self) -> bool {
-        self.own == Enclosing::Detach
-    }
-
     /// Drops the future unless it has finished, and returns the failures so far.
     pub(crate) fn cancel(self: Pin<&mut Self>) -> Result<()> {
         if self.future.is_some() { self.end(Ok(())) } else { Ok(()) }

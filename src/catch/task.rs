@@ -11,7 +11,7 @@ use pin_project_lite::pin_project;
 use super::origin::Origin;
 use crate::{
     catch::{enclosing::Enclosing, scope::Scoped},
-    reporter::exit::Detached,
+    reporter::exit::Running,
 };
 
 pin_project! {
@@ -48,7 +48,7 @@ impl<T, F: Future<Output = Result<T>>, H: Fn(Report)> Future for Task<F, H> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<T>> {
         let this = self.project();
         let finish = |result: Result<T>| result.map_err(&*this.on_failure).ok();
-        let _running = this.future.is_detached().then(Detached::begin);
+        let _running = Running::begin();
         this.origin.enter(|| this.future.poll(context).map(finish))
     }
 }

@@ -3,7 +3,6 @@
 pub(crate) mod events;
 pub(crate) mod fingerprint;
 mod finish;
-mod people;
 pub(crate) mod recent;
 pub(crate) mod redact;
 mod snippet;
@@ -18,7 +17,7 @@ use eyre::Report;
 use lastword_sinks::{Cause, Cut, Help, Incident, IncidentId, Kind, Location, Text, host::CUT};
 
 use self::{fingerprint::Fingerprint, redact::Secrets, wording::Wording};
-pub(crate) use self::{people::for_people, stamp::stamp};
+pub(crate) use self::{finish::one_line, stamp::stamp};
 use crate::{
     capture::{
         contain::contain,

@@ -9,10 +9,21 @@ use super::{
     redact::{Secrets, panics},
     spans,
 };
-use crate::capture::spans::{Snapshot, for_each_recent};
+use crate::capture::spans::{Snapshot, for_each_recent, open_anywhere};
 
+/// A panic in no span may be on a pool's thread, at work for any of the open ones.
 pub(crate) fn remember_panic(message: &str, spans: &Snapshot) {
-    panics::remember(message, secrets_of(spans));
+    let mut secrets = secrets_of(spans);
+    if spans.is_empty() {
+        for open in open_anywhere() {
+            let mut generated = Secrets::default();
+            generated.extend_generated(&secrets_of(&open));
+            if !generated.is_empty() && generated.without_repetitions(message).is_some() {
+                secrets.extend(&generated);
+            }
+        }
+    }
+    panics::remember(message, secrets);
 }
 
 /// Adds the generated secrets of this thread's last errors, and of the last panics, to `secrets`, which has

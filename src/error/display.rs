@@ -14,6 +14,7 @@ use crate::{
     catch::plain_main,
     describe,
     describe::redact::Secrets,
+    reporter,
 };
 
 impl EyreHandler for Context {
@@ -24,7 +25,10 @@ impl EyreHandler for Context {
         }
         let incident = Draft::of(error, Some(self), IncidentId::random()).finish();
         let mut plain = String::with_capacity(1000 + 100 * incident.backtrace.len());
-        host::plain(describe::for_people(&incident).as_ref().unwrap_or(&incident), &mut plain);
+        host::plain(
+            reporter::people::for_people(&incident).as_ref().unwrap_or(&incident),
+            &mut plain,
+        );
         let written = f.write_str(&plain);
         plain_main::remember(incident, plain);
         written

@@ -19,12 +19,13 @@ use lastword_sinks::{
 use once_cell::race::OnceBox;
 
 use super::{
-    diverted,
+    diverted, exit,
     helper::Job,
     hints,
     ledger::{Letter, Owed, Stderr, ledger},
     outlet::{self, Outlet, ROLE, Way},
     panics::Panicked,
+    people::for_people,
 };
 use crate::{
     capture::{
@@ -33,7 +34,7 @@ use crate::{
         hook,
     },
     config,
-    describe::{self, Draft, fingerprint, for_people},
+    describe::{self, Draft, fingerprint},
     sys,
 };
 
@@ -128,14 +129,14 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
     let report = Context::change(report, Context::visit);
     let context = Context::of(&report);
     let notes = context.and_then(Context::notes);
-    // A panic to which nothing has been added may have been said already.
+    // A panic or a stand-in to which nothing has been added may have been said already.
     let bare = notes.filter(|notes| {
         let is_unadorned = notes.help.is_empty()
             && notes.snippets.is_empty()
             && notes.related.count() == 0
             && notes.code.is_none()
             && notes.exit_code.is_none();
-        notes.kind == Some(Kind::Panic)
+        (notes.kind == Some(Kind::Panic) || notes.earlier.is_some())
             && is_unadorned
             && report.chain().nth(1 + usize::from(hook::is_foreign())).is_none()
     });
@@ -144,10 +145,9 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
     {
         return Receipt { id, status };
     }
-    let was_shown =
-        |earlier: Earlier| ledger().mark(earlier.id, Stderr::Shown, Stderr::Shown) != Stderr::Lacks;
-    let is_on_stderr =
-        bare.is_some_and(|notes| notes.is_on_stderr || notes.earlier.is_some_and(was_shown));
+    let is_on_stderr = bare.is_some_and(|notes| {
+        notes.is_on_stderr || notes.earlier.is_some_and(|earlier| ledger().has_shown(earlier.id))
+    });
     let (mut links, mut fingerprint) = (0, 0);
     let receipt = send_with(id, fatal, is_on_stderr, way, |id| {
         let mut draft = Draft::of(report.as_ref(), context, id);
@@ -163,7 +163,6 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
             fingerprint,
             spans: context.spans.clone(),
             location: location.clone(),
-            thread: context.thread.as_ref().map(thread::Thread::id),
             at: Instant::now(),
         });
     }
@@ -275,7 +274,7 @@ pub(super) fn flush(timeout: Duration, always: bool) -> bool {
 
 /// Takes a sink's news of `incident`. Another sink may have a lost one, but not the count that it carries.
 fn note(incident: &Incident, news: News) {
-    if news == News::Counted {
+    if news == News::Counted && !sinks().has_counted.load(SeqCst) {
         sinks().has_counted.store(true, SeqCst);
     }
     let owed = ledger().note(incident, news);
@@ -303,7 +302,7 @@ fn show(incident: &Incident, write: &dyn Fn(Patience) -> io::Result<()>) -> io::
     written
 }
 
-/// Writes to stderr what the ledger says that it is owed. If that fails there is nowhere left to say so.
+/// Writes to stderr what the ledger says that it is owed.
 fn print(incident: &Incident, owed: Owed) {
     let patience = if incident.fatal { Patience::Endless } else { Patience::Bounded };
     match owed {
@@ -318,7 +317,11 @@ fn print(incident: &Incident, owed: Owed) {
             ))
         }
         Owed::Report => {
-            _ = host::write_incident(for_people(incident).as_ref().unwrap_or(incident), patience)
+            let copy = for_people(incident);
+            let shown = copy.as_ref().unwrap_or(incident);
+            if host::write_incident(shown, patience).is_err() {
+                exit::keep_unwritten(shown);
+            }
         }
     }
 }
@@ -326,9 +329,8 @@ fn print(incident: &Incident, owed: Owed) {
 /// Makes each failure that is a failed `join` follow the panic behind it.
 fn link_panics(draft: &mut Draft) {
     fn link(incident: &mut Incident, found: &mut Vec<Panicked>) {
-        let here = || contain::thread().map(|thread| thread.id());
         let root = incident.chain.last().filter(|_| incident.follows.is_none());
-        if let Some(panicked) = root.and_then(|root| ledger().panics.behind(&root.message, here)) {
+        if let Some(panicked) = root.and_then(|root| ledger().panics.behind(&root.message)) {
             incident.follows = Some(panicked.earlier.id);
             incident.fingerprint =
                 fingerprint::of_names(&["follows"], incident.fingerprint ^ panicked.fingerprint);

@@ -17,9 +17,9 @@ use std::{
 };
 
 use lastword_sinks::{
-    IncidentId,
+    Incident, IncidentId,
     host::{
-        self, PerProcess,
+        self, Patience, PerProcess,
         clock::{self, Instant},
         lock_within,
     },
@@ -31,7 +31,10 @@ use super::{
     outlet::{ROLE, Way},
 };
 use crate::{
-    capture::contain::contain,
+    capture::{
+        contain::{self, contain},
+        merge::Merged,
+    },
     config,
     sys::{self, termination},
 };
@@ -52,12 +55,18 @@ struct Own {
     spent: AtomicU64,
     /// Held by the thread that is ending the process.
     turn: Mutex<()>,
-    /// How many pieces of detached work are running.
-    detached: AtomicU32,
+    /// The failure that chose the status, or may yet, if stderr would not take it.
+    unwritten: Mutex<Option<Incident>>,
+    /// How many pieces of work are running that nobody may join. Threads seldom share a count.
+    running: [Count; 16],
     /// Whether the watcher is standing by. It changes only under the watcher's lock.
     is_watched: AtomicBool,
     watcher: Mutex<Option<Thread>>,
 }
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Count(AtomicU32);
 
 static EXIT: Exit = Exit {
     is_registered: AtomicBool::new(false),
@@ -99,22 +108,39 @@ pub(crate) fn fail_with(status: u8) {
 /// The status for a program that has ended with `status`.
 pub(crate) fn final_status(status: u8) -> u8 {
     let failure = own().status.swap(0, SeqCst);
+    let unwritten = lock_within(&own().unwritten, config::GRACE).and_then(|mut it| it.take());
+    // It is the program's last word, and so waits for stderr's reader as `eprintln!` would.
+    if let Some(incident) = unwritten.filter(|_| status == 0 && failure != 0) {
+        let _ = host::write_incident(&incident, Patience::Endless);
+    }
     if status == 0 { failure } else { status }
 }
 
-/// Counts as detached work that is running, until it is dropped.
-pub(crate) struct Detached(&'static Own);
-
-impl Detached {
-    pub(crate) fn begin() -> Self {
-        own().detached.fetch_add(1, SeqCst);
-        Self(own())
+/// Keeps an incident that is nowhere else and that stderr would not take, in case it chooses the status.
+pub(super) fn keep_unwritten(incident: &Incident) {
+    if own().status.load(SeqCst) == 0
+        && let Some(mut unwritten) = lock_within(&own().unwritten, config::GRACE)
+    {
+        *unwritten = Some(incident.clone());
     }
 }
 
-impl Drop for Detached {
+/// Counts as detached work or a holder's that is running, until it is dropped.
+pub(crate) struct Running(&'static AtomicU32);
+
+impl Running {
+    #[inline]
+    pub(crate) fn begin() -> Self {
+        let count = &own().running[contain::thread_shard(16)].0;
+        count.fetch_add(1, SeqCst);
+        Self(count)
+    }
+}
+
+impl Drop for Running {
+    #[inline]
     fn drop(&mut self) {
-        self.0.detached.fetch_sub(1, SeqCst);
+        self.0.fetch_sub(1, SeqCst);
     }
 }
 
@@ -180,7 +206,7 @@ impl sys::ExitHandler for Exit {
     fn run(status: Option<i32>) -> Option<i32> {
         // A panic here would abort, and change the status.
         let _ = contain(|| {
-            wait_for_detached();
+            wait_for_workers();
             end();
         });
         termination::obey();
@@ -190,10 +216,10 @@ impl sys::ExitHandler for Exit {
     }
 }
 
-/// Detached work that fails drops its channels before it reports, which may be what ended `main`.
+/// A worker that fails drops its channels before it hands the failure over, which may be what ended `main`.
 /// Nothing tells it from work that runs for ever, so the wait is short.
-fn wait_for_detached() {
-    wait_until(config::DETACHED, || own().detached.load(SeqCst) == 0);
+fn wait_for_workers() {
+    wait_until(config::WORKERS, || own().running.iter().all(|count| count.0.load(SeqCst) == 0));
 }
 
 /// Delivers all there is, because the process is about to end.
@@ -247,11 +273,11 @@ pub(crate) fn gather(panic: bool) {
 
     ledger().answer_for_all();
     for id in ledger().waiting() {
-        let Some(waiting) = ledger().take(id, || ()) else { continue };
-        if let Some((report, _)) = waiting.panic {
-            fail_with(dispatch::send(report, IncidentId::random(), panic, Way::Guarded).status);
+        // The program may have caught it, and if not, the panic chooses the status itself.
+        if let Some(report) = ledger().take_panic(id, Duration::ZERO) {
+            dispatch::send(report, IncidentId::random(), panic, Way::Guarded);
         }
-        if let Some(report) = waiting.failures.into_report() {
+        if let Some(report) = ledger().take_failures(id).and_then(Merged::into_report) {
             fail_with(dispatch::send(report, id, false, Way::Guarded).status);
         }
     }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use tracing::dispatcher;
+use tracing::{dispatcher, subscriber::NoSubscriber};
 
 use crate::{capture::contain::contain, sys};
 
@@ -25,7 +25,10 @@ impl Job {
         let job = Self(Arc::default());
         let (shared, subscriber) = (job.0.clone(), dispatcher::get_default(Clone::clone));
         let run = Arc::new(move || {
-            let _ = contain(|| dispatcher::with_default(&subscriber, &work));
+            // Once any subscriber has been set, tracing no longer falls back to the `log` crate.
+            let _scoped =
+                (!subscriber.is::<NoSubscriber>()).then(|| dispatcher::set_default(&subscriber));
+            let _ = contain(&work);
             *shared.0.lock().unwrap_or_else(PoisonError::into_inner) = true;
             shared.1.notify_all();
         });

@@ -120,6 +120,8 @@ struct Sent {
     unsure: i32,
     has_failed: bool,
     stderr: Stderr,
+    /// Whether all that stderr has of it is a part of a count.
+    is_counted: bool,
 }
 
 /// Whether stderr has an incident.
@@ -233,6 +235,14 @@ impl Ledger {
         take().or_else(|| self.inherit().then(take)?)
     }
 
+    /// Removes the failures that wait under `id`. If there are none the entry stays, since an owner that
+    /// finds it gone has to assume that there were some.
+    pub(crate) fn take_failures(&self, id: IncidentId) -> Option<Merged> {
+        let mut page = self.page(id)?;
+        page.waiting.get(&id)?.1.failures.kind()?;
+        page.waiting.remove(&id).map(|(_, waiting)| waiting.failures)
+    }
+
     /// Removes the panic that waits under `id`, if it began at least `age` ago.
     pub(crate) fn take_panic(&self, id: IncidentId, age: Duration) -> Option<Report> {
         let mut page = self.page(id)?;
@@ -244,7 +254,10 @@ impl Ledger {
     pub(crate) fn waiting(&self) -> Vec<IncidentId> {
         let mut all = Vec::new();
         for page in self.pages() {
-            all.extend(page.waiting.iter().map(|(&id, &(order, _))| (order, id)));
+            let has_any =
+                |waiting: &Waiting| waiting.failures.kind().is_some() || waiting.panic.is_some();
+            let entries = page.waiting.iter().filter(|(_, (_, waiting))| has_any(waiting));
+            all.extend(entries.map(|(&id, &(order, _))| (order, id)));
         }
         all.sort_unstable_by_key(|&(order, _)| order);
         all.into_iter().map(|(_, id)| id).collect()
@@ -334,7 +347,7 @@ impl Ledger {
         let is_lost = news == News::Lost;
         let owed = self.change(incident.id, is_lost, |sent| {
             match news {
-                News::Counted => {}
+                News::Counted => sent.is_counted = true,
                 News::Logged => sent.unsure += 1,
                 News::LeftOut | News::Lost => sent.holders -= 1,
             }
@@ -349,6 +362,12 @@ impl Ledger {
         self.change(id, false, |sent| {
             sent.copies = sent.copies.saturating_add_signed(if is_kept { 1 } else { -1 })
         });
+    }
+
+    /// Whether someone who reads stderr has seen what this incident says.
+    pub(crate) fn has_shown(&self, id: IncidentId) -> bool {
+        self.change(id, false, |sent| sent.stderr != Stderr::Lacks && !sent.is_counted)
+            == Some(true)
     }
 
     /// Changes `from` to `to`, and returns what stderr's state was.

@@ -10,6 +10,7 @@ pub(crate) mod ledger;
 pub(crate) mod log;
 pub(crate) mod outlet;
 pub(crate) mod panics;
+pub(crate) mod people;
 
 use eyre::Report;
 use lastword_sinks::{Incident, IncidentId, Kind};
@@ -22,7 +23,7 @@ use self::{
 use crate::{
     capture::{
         contain,
-        context::{Context, Ranked},
+        context::{Context, Earlier, Ranked},
         hook,
         merge::Merged,
     },
@@ -124,12 +125,17 @@ pub(crate) fn hold(id: IncidentId, failure: Report, ranked: impl FnOnce(Option<K
 /// under the lock.
 ///
 /// They are gone if the process is ending and has reported them, or if they are its parent's. The
-/// owner must not go on as if nothing had failed, so it gets a failure that refers to them.
+/// owner must not go on as if nothing had failed, so it gets a stand-in, which is no news by itself.
 pub(crate) fn take(id: IncidentId, emptied: impl Fn()) -> Merged {
     ledger().take(id, emptied).map(|waiting| waiting.failures).unwrap_or_else(|| {
+        let stand_in =
+            eyre::eyre!("a failure that is reported as the process ends, or by its parent");
+        let stand_in = Context::change(stand_in, |context| {
+            context.origin = None;
+            context.notes_mut().earlier = Some(Earlier { id, is_fatal: false, status: 1 });
+        });
         let mut merged = Merged::default();
-        merged
-            .add(Ranked::new(eyre::eyre!("the failure that is reported as incident {id}")), false);
+        merged.add(Ranked::new(stand_in), false);
         merged
     })
 }

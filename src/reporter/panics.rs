@@ -6,8 +6,8 @@
 
 use std::{
     collections::VecDeque,
+    ops::Range,
     sync::{Mutex, MutexGuard},
-    thread::ThreadId,
 };
 
 use lastword_sinks::{Location, host, host::clock::Instant};
@@ -28,7 +28,6 @@ pub(crate) struct Panicked {
     pub(crate) fingerprint: u64,
     pub(crate) spans: Snapshot,
     pub(crate) location: Option<Location>,
-    pub(crate) thread: Option<ThreadId>,
     pub(crate) at: Instant,
 }
 
@@ -39,10 +38,33 @@ impl Panicked {
     }
 }
 
-/// tokio quotes the payload, in `Display` and in `Debug`.
+/// Where a `JoinError` of tokio's in `message` starts to quote the payload, in `Display` or in `Debug`.
 #[inline]
-fn is_join_error(message: &str) -> bool {
-    message.contains(" panicked with message \"") || message.ends_with("\", ...)")
+fn quote_of_task(message: &str) -> Option<usize> {
+    let after = |words: &str| message.contains(words).then(|| message.find(words))?;
+    let start = after(" panicked with message \"")
+        .or_else(|| message.ends_with("\", ...)").then(|| after("Panic("))?)?;
+    Some(start + message[start..].find('"')?)
+}
+
+/// Whether `message` is std's for a payload of which it says nothing.
+#[inline]
+fn is_nameless(message: &str) -> bool {
+    message.ends_with(": Any { .. }") || message == "a scoped thread panicked"
+}
+
+/// The part of a root cause's `message` that repeats the failure which it follows.
+pub(super) fn repeated_in(message: &str) -> Range<usize> {
+    let Some(start) = quote_of_task(message) else {
+        return 0..if is_nameless(message) { 0 } else { message.len() };
+    };
+    let mut is_escaped = false;
+    let closes = |c| {
+        let was_escaped = is_escaped;
+        is_escaped = c == '\\' && !was_escaped;
+        c == '"' && !was_escaped
+    };
+    start..message[start + 1..].find(closes).map_or(message.len(), |end| start + end + 2)
 }
 
 /// As much of a payload's message as it is known by.
@@ -69,26 +91,21 @@ impl Panics {
         all.remove(at)
     }
 
-    /// The panic behind a failure of this thread that says `message`, if that is a failed `join`.
+    /// Whether one has ended the program.
+    pub(crate) fn has_fatal(&self) -> bool {
+        self.lock().is_some_and(|all| all.iter().any(|panicked| panicked.earlier.is_fatal))
+    }
+
+    /// The panic behind a failure that says `message`, if that is a failed `join` or `catch_unwind`.
     #[inline]
-    pub(super) fn behind(
-        &self,
-        message: &str,
-        here: impl Fn() -> Option<ThreadId>,
-    ) -> Option<Panicked> {
-        if is_join_error(message) {
+    pub(super) fn behind(&self, message: &str) -> Option<Panicked> {
+        if quote_of_task(message).is_some() {
             return self.take(|panicked| panicked.is_quoted_in(message));
         }
-        // Std says only that some thread panicked, so there must be no doubt which.
-        if message.ends_with(": Any { .. }") || message == "a scoped thread panicked" {
-            let (here, all) = (here(), self.lock()?);
-            let mut others = all.iter().filter(|panicked| panicked.thread != here);
-            let (newest, before) = (others.next()?, others.next());
-            let is_alone = before.is_none_or(|before| newest.at - before.at > config::PANICS_APART);
-            let id = newest.earlier.id;
-            drop(all);
-            return self.take(|panicked| is_alone && panicked.earlier.id == id);
-        }
-        None
+        // Std says only that there was some panic, so there must be no doubt which.
+        let mut all = is_nameless(message).then(|| self.lock())??;
+        let is_recent =
+            |at: usize| all.get(at).is_some_and(|it| it.at.elapsed() < config::LONE_PANIC);
+        (is_recent(0) && !is_recent(1)).then(|| all.pop_front())?
     }
 }

@@ -2,11 +2,12 @@
 
 use lastword_sinks::{Incident, Kind};
 
-use super::finish::one_line;
-use crate::config;
+use super::{ledger::ledger, panics};
+use crate::{config, describe::one_line};
 
 /// The copy of `incident` for stderr's text and for `{:?}`, unless it would be the same. It has a stack
-/// only if one was asked for, and does not repeat a failure that it follows.
+/// only if one was asked for, and does not repeat what stderr has shown of a failure
+/// that it follows.
 #[inline]
 pub(crate) fn for_people(incident: &Incident) -> Option<Incident> {
     let mut copy = differs(incident).then(|| incident.clone())?;
@@ -32,9 +33,16 @@ fn change(incident: &mut Incident) {
     if hides_stack(incident) {
         (incident.backtrace, incident.cut.backtrace) = Default::default();
     }
-    if let Some((id, root)) = incident.follows.take().zip(incident.chain.last_mut()) {
-        root.message = format!("the failure that was reported as incident {id}").into();
-        incident.message = one_line(&incident.chain);
+    if incident.follows.is_some_and(|id| ledger().has_shown(id))
+        && let Some(root) = incident.chain.last_mut()
+    {
+        let repeated = panics::repeated_in(&root.message);
+        if !repeated.is_empty() {
+            root.message.to_mut().replace_range(repeated, "[reported above]");
+            incident.message = one_line(&incident.chain);
+        }
     }
-    incident.related.iter_mut().for_each(change);
+    for related in &mut incident.related {
+        change(related);
+    }
 }

@@ -9,9 +9,10 @@ use std::{
     mem, ptr,
     sync::{
         OnceLock,
-        atomic::{AtomicI32, Ordering::SeqCst},
+        atomic::{AtomicI32, AtomicU64, Ordering::SeqCst},
     },
     thread::Thread,
+    time::UNIX_EPOCH,
 };
 
 use lastword_sinks::host::PerProcess;
@@ -23,6 +24,20 @@ struct Listener {
     thread: OnceLock<Thread>,
     /// The signal that has come, or 0.
     signal: AtomicI32,
+    /// When the first came, in milliseconds since 1970.
+    came_at: AtomicU64,
+}
+
+impl Listener {
+    /// Notes `signal`, and returns whether the process may still deliver. Whoever sends a second will not
+    /// wait. But one that follows at once is the same, which `timeout` and other parents pass on twice.
+    fn admits(&self, signal: c_int) -> bool {
+        const ECHO_MILLISECONDS: u64 = 250;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let first = self.came_at.compare_exchange(0, now, SeqCst, SeqCst).err().unwrap_or(now);
+        self.signal.store(signal, SeqCst);
+        now.abs_diff(first) < ECHO_MILLISECONDS
+    }
 }
 
 static LISTENER: PerProcess<Listener> = PerProcess::new();
@@ -77,9 +92,12 @@ extern "C" fn handle(signal: c_int) {
     if action(signal, None).sa_sigaction != ours() {
         return;
     }
-    // A forked child has no thread to wake, and whoever sends a second signal will not wait.
-    let first = |listener: &&Listener| listener.signal.swap(signal, SeqCst) == 0;
-    match LISTENER.get().filter(first).and_then(|listener| listener.thread.get()) {
+    // A forked child has no thread to wake.
+    match LISTENER
+        .get()
+        .filter(|listener| listener.admits(signal))
+        .and_then(|listener| listener.thread.get())
+    {
         Some(thread) => thread.unpark(),
         None => die_by(signal),
     }

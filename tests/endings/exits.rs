@@ -19,9 +19,14 @@ fn through_a_pipe(program: Program, pause: Duration) -> (Outcome, String) {
 #[test]
 fn a_termination_signal_delivers_what_waits_and_then_kills() {
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
-        for place in ["held", "scoped", "queued"] {
+        for place in ["held", "scoped", "queued", "twice held"] {
             let run = program(&format!("terminated {signal} {place}")).run().dies_by(signal);
-            assert!(run.incident()["message"].as_str().unwrap().ends_with(place));
+            assert!(
+                run.incident()["message"]
+                    .as_str()
+                    .unwrap()
+                    .ends_with(place.trim_start_matches("twice "))
+            );
         }
     }
 }
@@ -73,19 +78,32 @@ fn the_last_long_line_is_whole() {
 #[test]
 fn a_producer_that_fails_as_it_hangs_up_is_heard() {
     assert_eq!(messages(&program("producer_fails").run().exits(0)), ["the input ended early"]);
+    let status = i32::from(!lastword_tests::target::is("musl"));
+    assert_eq!(
+        messages(&program("producer_fails held").run().exits(status)),
+        ["the input ended early"]
+    );
 }
 
 #[test]
 fn the_last_report_waits_for_stderrs_reader() {
     thread::scope(|scope| {
-        for (scenario, seconds) in [("full_pipe", 4), ("full_pipe", 12), ("full_pipe filtered", 12)]
-        {
+        for (scenario, seconds) in [
+            ("full_pipe", 4),
+            ("full_pipe", 12),
+            ("full_pipe filtered", 12),
+            ("full_pipe guard", 13),
+        ] {
             scope.spawn(move || {
                 let program = program(scenario).env("LASTWORD_SINK", "stderr");
                 let (run, stderr) = through_a_pipe(program, Duration::from_secs(seconds));
                 run.exits(1);
                 assert_once(stderr.trim(), "the last");
-                assert!(!stderr.contains("lastword:"), "{}", stderr.trim());
+                assert!(
+                    scenario.ends_with("guard") || !stderr.contains("lastword:"),
+                    "{}",
+                    stderr.trim()
+                );
             });
         }
     });

@@ -70,3 +70,53 @@ fn run_async_reports_before_the_runtime_is_dropped() {
         assert_eq!((&incident["message"], &incident["fatal"]), (&"the last".into(), &true.into()));
     }
 }
+
+#[test]
+fn stderr_leaves_out_only_what_it_has_shown() {
+    for way in ["task", "thread", "task only_fatal"] {
+        let stderr = program(&format!("quotes_a_join {way}")).run().stderr;
+        assert_once(&stderr, "the upload failed");
+        assert_once(&stderr, "boom");
+    }
+    assert_once(&program("awaits_a_burst").run().exits(1).stderr, "row 19 is bad");
+}
+
+#[test]
+fn an_unwrapped_catch_follows_no_other_threads_panic() {
+    let incidents = program("caught_and_unwrapped").run().exits(101).incidents();
+    assert_eq!(incidents[1]["follows"], incidents[0]["id"]);
+    let incidents = program("caught_and_unwrapped after_another").run().exits(101).incidents();
+    assert_eq!((incidents.len(), &incidents[2]["follows"]), (3, &().into()));
+}
+
+#[test]
+fn a_workers_panic_during_a_fatal_one_does_not_end_the_program_again() {
+    for top in ["run", "plain"] {
+        let incidents = program(&format!("main_then_worker {top}")).run().exits(101).incidents();
+        let fatal: Vec<_> = incidents.iter().map(|incident| &incident["fatal"]).collect();
+        assert_eq!(fatal, [true, false], "{top}");
+    }
+}
+
+#[test]
+fn detached_work_that_panics_at_once_is_reported_once_each() {
+    assert_eq!(program("detached_at_once").run().exits(0).stdout, "8000\n");
+}
+
+#[test]
+fn a_panic_that_was_caught_leaves_the_status_alone() {
+    assert_eq!(program("caught_then_exits").run().exits(0).incident()["message"], "boom");
+}
+
+#[test]
+fn a_task_that_outlives_the_end_adds_no_failure() {
+    for (way, status) in [("scoped", 1), ("held", 1), ("caught", 0), ("caught held", 0)] {
+        let run = program(&format!("cancelled_after_the_end {way}")).run().exits(status);
+        assert!(run.incident()["message"].as_str().unwrap().ends_with("boom"), "{way}");
+    }
+}
+
+#[test]
+fn reporting_gives_tracing_no_subscriber() {
+    assert_eq!(program("reports_without_a_subscriber").run().exits(0).stdout, "false\n");
+}

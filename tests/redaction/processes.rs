@@ -87,3 +87,11 @@ fn the_short_record_of_a_crash_follows_the_same_rules() {
     });
     assert_eq!(record["spans"][0]["fields"], fields);
 }
+
+#[test]
+fn a_panic_outside_every_span_loses_the_generated_secrets_of_the_open_ones() {
+    let run = program(&format!("panic_in_a_pool {}", random("‹a16›"))).run().exits(101);
+    assert_eq!(run.incidents()[0]["message"], "denied [redacted]");
+    let run = program("panic_in_a_pool database").run().exits(101);
+    assert_eq!(run.incidents()[0]["message"], "denied database");
+}

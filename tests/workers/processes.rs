@@ -61,7 +61,7 @@ fn a_panic_that_rayon_carries_over_is_reported_once_and_then_referred_to() {
     let run = workers("unheld_panic").exits(101);
     let incidents = run.incidents();
     let id = incidents[0]["id"].as_str().unwrap();
-    let reference = format!("the failure that was reported as incident {id}");
+    let reference = format!("Follows: {id}");
     assert_eq!(each(&json!(incidents), "message"), ["boom", "importing: boom"]);
     assert_eq!(incidents[1]["follows"], id);
     assert!(run.stderr.contains(&reference), "{}", run.stderr);

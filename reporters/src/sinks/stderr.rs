@@ -236,7 +236,7 @@ impl Sink for Stderr {
             // An error from here would say that `incident` is lost, which only its own write can tell.
             let _ = self.say(&counts);
         }
-        if let Verdict::Counted { is_first: true } = verdict {
+        if let Verdict::Counted { .. } = verdict {
             fallback::note(incident, News::Counted);
         }
         self.write(&self.record(incident, verdict), |record| fallback::show(incident, record))

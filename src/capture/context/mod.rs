@@ -114,7 +114,7 @@ pub(crate) struct Notes {
     pub(crate) unwrapped: Option<Arc<Incident>>,
     /// Set on a panic whose payload is still on its way: what that says.
     pub(crate) panic: Option<String>,
-    /// Set on a caught payload whose panic has been reported.
+    /// Set on a caught payload whose panic has been reported, and on a stand-in for what has.
     pub(crate) earlier: Option<Earlier>,
     /// Set on a panic that another hook has printed.
     pub(crate) is_on_stderr: bool,
@@ -123,7 +123,7 @@ pub(crate) struct Notes {
     layers: Vec<Layer>,
 }
 
-/// How a panic was reported.
+/// How a failure was reported.
 #[derive(Clone, Copy)]
 pub(crate) struct Earlier {
     pub(crate) id: IncidentId,

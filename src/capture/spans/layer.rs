@@ -32,8 +32,8 @@ use super::{
 /// use tracing_subscriber::{filter::LevelFilter, fmt, prelude::*};
 ///
 /// tracing_subscriber::registry()
-///     .with(lastword::layer())
 ///     .with(fmt::layer().with_filter(LevelFilter::WARN))
+///     .with(lastword::layer())
 ///     .init();
 /// lastword::install()?;
 ///

@@ -78,6 +78,11 @@ pub(crate) fn snapshot_beyond(known: &Snapshot) -> Option<Snapshot> {
     if !is_bridged() && known.is_unchanged_span(current) { None } else { look(current, known) }
 }
 
+/// The spans that any thread has open, up to some thousands of the newest.
+pub(crate) fn open_anywhere() -> impl Iterator<Item = Snapshot> {
+    table::newest().filter_map(store::snapshot)
+}
+
 #[inline]
 fn is_bridged() -> bool {
     entered::with(|thread| thread.bridges.try_borrow().is_ok_and(|bridges| !bridges.is_empty()))

@@ -123,6 +123,11 @@ pub(super) fn within<R>(
     })
 }
 
+/// The newest open span of each slot.
+pub(super) fn newest() -> impl Iterator<Item = u64> {
+    TABLE.iter().map(|slot| slot.key.load(Acquire)).filter(|&key| slot(key).is_some())
+}
+
 /// Gives up one handle, and returns what the span held if that was the last.
 #[inline(always)]
 pub(super) fn release(key: u64) -> Option<(Chain, SharedRequest)> {

@@ -12,7 +12,6 @@ use lastword_sinks::{
 
 use super::site::Site;
 use crate::capture::{contain, spread::SpreadMap};
-use lastword_sinks::host::mix;
 
 /// Threads are spread over this many caches, so that they seldom share a lock or a reference count.
 const SHARDS: usize = 16;
@@ -72,8 +71,7 @@ pub(super) fn get_or_resolve(
 
 fn this_threads_shard() -> &'static Mutex<Stacks> {
     static CACHES: PerProcess<[Shard; SHARDS]> = PerProcess::new();
-    let index = mix(contain::thread_address() as u64, SPREAD) as usize % SHARDS;
-    &CACHES.get_or_init(Default::default)[index].0
+    &CACHES.get_or_init(Default::default)[contain::thread_shard(SHARDS)].0
 }
 
 fn hash(sites: &[Site]) -> u64 {

@@ -216,8 +216,13 @@ pub(crate) fn caught(payload: Box<dyn Any + Send>, mut waiting: Option<Report>) 
         Some(own) => Context::change(own, |context| context.notes_mut().panic = None),
         None => Context::change(report::of(&*payload), |context| {
             // A hook that has been replaced has not seen this one, whatever it says.
-            let is_hooked = OURS.held.try_lock().is_ok_and(|held| held.0.strong_count() > 0);
-            match ledger().panics.take(|panicked| is_hooked && panicked.gist == gist) {
+            let is_hooked = host::lock_within(&OURS.held, config::LEDGER_LOCK)
+                .is_some_and(|held| held.0.strong_count() > 0);
+            let fits = |panicked: &Panicked| is_hooked && panicked.gist == gist;
+            // While a fatal panic unwinds, the workers that it hangs up on may say the same.
+            let fatal =
+                ledger().panics.take(|panicked| fits(panicked) && panicked.earlier.is_fatal);
+            match fatal.or_else(|| ledger().panics.take(fits)) {
                 Some(Panicked { earlier, spans, location, .. }) => {
                     context.note_spans(spans);
                     let notes = context.notes_mut();

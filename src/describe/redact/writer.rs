@@ -19,8 +19,8 @@ use super::{REDACTED, Rarity, Secrets, Syntax, replace};
 /// use tracing_subscriber::{fmt, prelude::*};
 ///
 /// tracing_subscriber::registry()
-///     .with(lastword::layer())
 ///     .with(fmt::layer().with_writer(lastword::redacting(std::io::stderr)))
+///     .with(lastword::layer())
 ///     .init();
 /// lastword::install()?;
 /// # Ok::<(), lastword::Report>(())

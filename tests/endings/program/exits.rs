@@ -40,7 +40,12 @@ pub fn terminated() -> Result<()> {
         if option("queued") {
             lastword::report(eyre!("queued"));
         }
-        kill(argument(2).parse()?)
+        let signal = argument(2).parse()?;
+        // `timeout` signals its child, and then the child's group.
+        if option("twice") {
+            signal_hook::low_level::raise(signal)?;
+        }
+        kill(signal)
     })
 }
 
@@ -115,12 +120,18 @@ pub fn exits_while_reporting() -> Result<()> {
 pub fn producer_fails() -> Result<()> {
     lastword::install()?;
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(lastword::detach(move || -> Result<()> {
+    let produce = move || -> Result<()> {
         sender.send(1)?;
         drop(sender);
         sleep(20);
         bail!("the input ended early")
-    }));
+    };
+    if option("held") {
+        let holder = Holder::new();
+        thread::spawn(move || holder.run(produce));
+    } else {
+        thread::spawn(lastword::detach(produce));
+    }
     assert_eq!(receiver.iter().count(), 1);
     Ok(())
 }
@@ -134,6 +145,10 @@ pub fn full_pipe() -> Result<()> {
     // SAFETY: the call has no pointers.
     let size = unsafe { libc::fcntl(2, libc::F_GETPIPE_SZ) };
     io::stderr().write_all(&vec![b'\n'; size.try_into()?])?;
+    if option("guard") {
+        drop(Guard::with((), |()| bail!("the last")));
+        return Ok(());
+    }
     bail!("the last")
 }
 

@@ -43,6 +43,13 @@ fn main() -> End {
             joined,
             joined_in_doubt,
             in_thread_local,
+            quotes_a_join,
+            awaits_a_burst,
+            caught_and_unwrapped,
+            main_then_worker,
+            detached_at_once,
+            caught_then_exits,
+            reports_without_a_subscriber,
             terminated,
             terminated_with_a_handler,
             gives_signals_back,
@@ -69,6 +76,8 @@ fn main() -> End {
     };
     if option("blocking_task") {
         End::Status(blocking_task())
+    } else if option("cancelled_after_the_end") {
+        End::Status(cancelled_after_the_end())
     } else if option("plain") {
         End::Plain(app())
     } else {

@@ -21,6 +21,7 @@ fn main() -> ExitCode {
             off,
             source,
             weak_panic,
+            panic_in_a_pool,
             weak_panic_logged,
             weak_panic_resumed,
             crash
@@ -145,4 +146,12 @@ fn crash() -> Result<()> {
     .entered();
     ALLOCATOR.0.store(true, SeqCst);
     process::abort()
+}
+
+/// A pool's thread is in none of its caller's spans.
+fn panic_in_a_pool() -> Result<()> {
+    lastword::install()?;
+    let password = env::args().nth(2).unwrap();
+    let _login = info_span!("login", password).entered();
+    thread::spawn(move || panic!("denied {password}")).join().unwrap()
 }
