@@ -91,9 +91,6 @@ pub use crate::{
 
 /// What most files need: `use lastword::prelude::*;`.
 pub mod prelude {
-    #[cfg(feature = "miette")]
-    #[doc(no_inline)]
-    pub use crate::Diagnose as _;
     #[cfg(feature = "color")]
     #[doc(no_inline)]
     pub use color_eyre::SectionExt;
@@ -109,6 +106,10 @@ pub mod prelude {
         eyre::{OptionExt, Report, Result},
         lastword_sinks::SinkExt as _,
     };
+
+    #[cfg(feature = "miette")]
+    #[doc(no_inline)]
+    pub use crate::Diagnose as _;
 }
 
 /// For this crate's macros, tests and reader. It is no part of the API.

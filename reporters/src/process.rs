@@ -3,7 +3,6 @@
 //! A child has a copy of every lock, but none of the threads that held them, and a copy of every
 //! queue, whose contents the parent will deliver.
 
-use crate::clock::{self, Instant};
 use std::{
     sync::{
         Mutex, MutexGuard, PoisonError, TryLockError,
@@ -14,6 +13,8 @@ use std::{
 };
 
 use once_cell::race::OnceBox;
+
+use crate::clock::{self, Instant};
 
 /// The process id, or 0 until someone asks.
 static ID: AtomicU32 = AtomicU32::new(0);

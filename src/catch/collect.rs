@@ -1,10 +1,10 @@
 //! Collecting results without stopping at the first failure.
 
 use eyre::{Report, Result};
+use lastword_sinks::HelpKind;
 
 use super::holder::Holder;
 use crate::{capture::context::annotate, config};
-use lastword_sinks::HelpKind;
 
 /// Collects an iterator of `Result`s into all its values, or one `Report` with all its failures. They
 /// are merged and bounded as in a [`Holder`].

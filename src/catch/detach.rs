@@ -1,12 +1,11 @@
 //! Work that nobody will join.
 
-use crate::reporter::exit::Running;
 use eyre::Result;
 
 use super::{origin::Origin, task::Task};
 use crate::{
     catch::{enclosing::Enclosing, scope::run_in},
-    reporter::report,
+    reporter::{exit::Running, report},
 };
 
 /// Wraps a closure that nobody will join. It runs in the span in which it was wrapped, and its error or

@@ -7,14 +7,19 @@ use std::{
     panic::Location,
 };
 
-use super::close::unplaced;
-use crate::{capture::context::Carrier, describe, reporter::exit};
 use eyre::{Report, Result};
 
-use super::{as_cleanup, close::Close, failed_write::FailedWrite, scope::scope};
+use super::{
+    as_cleanup,
+    close::{Close, unplaced},
+    failed_write::FailedWrite,
+    scope::scope,
+};
 use crate::{
-    capture::context::{Context, Place, place_top},
+    capture::context::{Carrier, Context, Place, place_top},
     catch::enclosing,
+    describe,
+    reporter::exit,
 };
 
 /// Owns a resource, and closes it exactly once: by [`close`](Self::close), or else when dropped.

@@ -1,22 +1,19 @@
 //! The failures of many workers, as one.
 
 use std::{
+    cell::Cell,
     fmt,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{
             AtomicU8,
-            Ordering::{Acquire, Release},
+            Ordering::{AcqRel, Acquire, Release},
         },
     },
 };
 
 use eyre::{Report, Result};
 use lastword_sinks::{IncidentId, Kind};
-use std::{
-    cell::Cell,
-    sync::{OnceLock, atomic::Ordering::AcqRel},
-};
 
 use super::{origin::Origin, task::Task};
 use crate::{

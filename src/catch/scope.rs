@@ -5,16 +5,16 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
     task::{self, Poll},
+    time::Duration,
 };
 
-use crate::reporter::{self, ledger::ledger};
 use eyre::{Report, Result};
 use pin_project_lite::pin_project;
-use std::time::Duration;
 
 use crate::{
     capture::{context::Ranked, merge::Merged},
     catch::{enclosing, enclosing::Enclosing, panic},
+    reporter::{self, ledger::ledger},
 };
 
 /// Runs `f`, and returns its error, its panic and the failures of the [guards](crate::Guard) dropped

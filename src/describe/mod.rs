@@ -14,7 +14,10 @@ mod wording;
 use std::{fmt, sync::Arc, time::SystemTime};
 
 use eyre::Report;
-use lastword_sinks::{Cause, Cut, Help, Incident, IncidentId, Kind, Location, Text, host::CUT};
+use lastword_sinks::{
+    Cause, Cut, Help, Incident, IncidentId, Kind, Location, Text,
+    host::{CUT, paths},
+};
 
 use self::{fingerprint::Fingerprint, redact::Secrets, wording::Wording};
 pub(crate) use self::{finish::one_line, stamp::stamp};
@@ -32,7 +35,6 @@ use crate::{
     },
     config,
 };
-use lastword_sinks::host::paths;
 
 /// What the sinks would get for `report`, without reporting it: plain data, bounded and redacted.
 ///

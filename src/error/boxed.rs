@@ -2,7 +2,6 @@
 
 use std::{any::Any, error::Error, fmt};
 
-use crate::describe;
 use eyre::{Report, Result};
 
 use self::sealed::Boxed;
@@ -16,7 +15,7 @@ use crate::{
         },
         hook, text,
     },
-    config,
+    config, describe,
 };
 
 /// Converts a `Result` whose error is an `anyhow::Error` or a `Box<dyn Error>`, keeping the whole

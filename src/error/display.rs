@@ -5,7 +5,6 @@ use std::{
     fmt::{self, Display, Formatter, Write},
 };
 
-use crate::describe::Draft;
 use eyre::EyreHandler;
 use lastword_sinks::{IncidentId, host};
 
@@ -13,7 +12,7 @@ use crate::{
     capture::context::{Context, Place, chain::Chain, offer},
     catch::plain_main,
     describe,
-    describe::redact::Secrets,
+    describe::{Draft, redact::Secrets},
     reporter,
 };
 

@@ -31,7 +31,6 @@ use lastword_sinks::{
         lock_within,
     },
 };
-
 use once_cell::race::OnceBox;
 
 use super::panics::Panics;

@@ -15,12 +15,13 @@ mod snippets;
 mod stdout;
 mod streams;
 
-use lastword::sinks::{Incident, Json, Sink, host};
-use lastword_tests::Program;
 use std::{
     io::{self, Seek, Write},
     sync::{Arc, Mutex},
 };
+
+use lastword::sinks::{Incident, Json, Sink, host};
+use lastword_tests::Program;
 
 lastword::test::claim_hook!();
 

@@ -10,8 +10,9 @@ use std::{
     time::Duration,
 };
 
-use crate::Sink;
 use rules::{RULES, Subject};
+
+use crate::Sink;
 
 /// How long one rule may take before the sink is taken to hang.
 const RULE_DEADLINE: Duration = Duration::from_secs(30);

@@ -8,16 +8,16 @@ mod span;
 pub(crate) mod text;
 pub(crate) mod time;
 
-use crate::clock;
 use std::{sync::Arc, time::SystemTime};
 
-use serde::{Deserialize, Serialize};
-
 pub use id::IncidentId;
+use serde::{Deserialize, Serialize};
 pub use snippet::Snippet;
 pub(crate) use span::in_order;
 pub use span::{Event, Span, Value};
 pub use text::Text;
+
+use crate::clock;
 
 /// One failure, as every sink sees it: bounded, redacted, and free of references to the program.
 ///

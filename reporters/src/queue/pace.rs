@@ -1,10 +1,11 @@
 //! When to try again after a failure, and when to stop holding incidents for it.
 
-use crate::clock::Instant;
 use std::{
     hash::{BuildHasher, RandomState},
     time::Duration,
 };
+
+use crate::clock::Instant;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);

@@ -29,8 +29,6 @@ mod table;
 
 use std::{mem::ManuallyDrop, time::Duration};
 
-use tracing::{Metadata, dispatcher};
-
 pub(crate) use entered::{Keys, bridged, for_each_recent, relay};
 pub(crate) use events::{Logged, is_kept};
 pub(crate) use fields::Fields;
@@ -39,6 +37,7 @@ pub use layer::layer;
 pub(crate) use node::{Memo, Node};
 pub(crate) use recorder::{FINEST_SPAN, REPORT, Recorder, is_wanted};
 pub(crate) use snapshot::Snapshot;
+use tracing::{Metadata, dispatcher};
 
 /// The spans that this thread is in, for an error.
 #[inline]

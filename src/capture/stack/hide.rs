@@ -1,8 +1,6 @@
 //! Tells the program's own frames from the machinery around them.
 
-use lastword_sinks::Frame;
-
-use lastword_sinks::host::paths;
+use lastword_sinks::{Frame, host::paths};
 
 /// The crates and C++ namespaces whose frames a report leaves out.
 const MACHINERY: &[&str] = &[

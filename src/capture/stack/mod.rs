@@ -33,9 +33,8 @@ pub(crate) mod os;
 
 use std::sync::Arc;
 
-use lastword_sinks::Frame;
-
 pub(crate) use hide::bare_name;
+use lastword_sinks::Frame;
 pub(crate) use resolve::Detail;
 use site::Site;
 

@@ -1,9 +1,8 @@
 //! A backtrace that std has printed, which is the only way to that of an `anyhow::Error`.
 
-use lastword_sinks::Frame;
+use lastword_sinks::{Frame, host::paths};
 
 use super::hide;
-use lastword_sinks::host::paths;
 
 /// The program's own frames in the `Debug` of an error, if that ends in a backtrace.
 pub(crate) fn frames(debug: &str) -> Option<Vec<Frame>> {

@@ -11,12 +11,11 @@ use std::{
 
 use lastword_sinks::{
     Frame,
-    host::{PerProcess, lock_within},
+    host::{PerProcess, lock_within, paths},
 };
 
 use super::{hide, os, site::Site, source};
 use crate::capture::contain;
-use lastword_sinks::host::paths;
 
 /// The resolver forgets its sites when it knows this many.
 const CAPACITY: usize = 8192;

@@ -12,7 +12,6 @@ use std::{
     time::Duration,
 };
 
-use crate::reporter::panics::Panicked;
 use eyre::Report;
 use lastword_sinks::{
     IncidentId,
@@ -24,7 +23,7 @@ use crate::{
     capture::{contain, context::Context},
     catch::enclosing::{self, Enclosing},
     config,
-    reporter::{self, diverted, exit, helper::Job, ledger::ledger, panics},
+    reporter::{self, diverted, exit, helper::Job, ledger::ledger, panics, panics::Panicked},
     sys::{self, Catcher},
 };
 

@@ -3,7 +3,10 @@
 use std::{any::Any, error::Error, fmt, sync::Arc};
 
 use eyre::Report;
-use lastword_sinks::{Format, Kind, Location, host::panic_message};
+use lastword_sinks::{
+    Format, Kind, Location,
+    host::{panic_message, paths},
+};
 
 use crate::{
     capture::{contain, context::Context, hook, stack::Backtrace, text},
@@ -11,7 +14,6 @@ use crate::{
     config, describe, reporter,
     reporter::{dispatch, diverted, outlet::Way, panics},
 };
-use lastword_sinks::host::paths;
 
 /// The error inside a panic's report.
 struct Panic(String);

@@ -12,6 +12,7 @@ use std::{
     ptr,
 };
 
+pub(crate) use exit::{at_exit, on_exit};
 #[cfg(target_pointer_width = "32")]
 use windows_sys::Win32::System::Diagnostics::Debug::IMAGE_NT_HEADERS32 as Headers;
 #[cfg(target_pointer_width = "64")]
@@ -32,8 +33,6 @@ use windows_sys::{
         },
     },
 };
-
-pub(crate) use exit::{at_exit, on_exit};
 
 /// Closes a handle and returns the result, which dropping it would throw away.
 pub(crate) fn close(resource: impl IntoRawHandle) -> io::Result<()> {

@@ -7,10 +7,9 @@ mod end;
 #[cfg(not(target_family = "wasm"))]
 mod system;
 
-use std::{io, panic, process, thread, time::Duration};
-
 #[cfg(not(target_os = "unknown"))]
 use std::env::args;
+use std::{io, panic, process, thread, time::Duration};
 
 #[cfg(target_os = "unknown")]
 use bare::args;

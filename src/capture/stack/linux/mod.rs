@@ -21,15 +21,15 @@ mod symbols;
 mod table;
 mod walk;
 
-use lastword_sinks::{Frame, Text};
-
-use super::{gate, site::Site};
 pub(crate) use arch::weak_address;
+use lastword_sinks::{Frame, Text};
 pub(super) use libc::mcontext_t as Context;
 pub(super) use modules::is_runtime as is_runtime_path;
 pub(super) use symbols::Symbols;
 pub(crate) use walk::{is_in_abort, is_stack_overflow};
 pub(super) use walk::{walk, walk_interrupted};
+
+use super::{gate, site::Site};
 
 pub(super) fn system_trace(visit: &mut dyn FnMut(&backtrace::Frame) -> bool) {
     // An older libgcc takes the loader's lock.

@@ -2,6 +2,8 @@
 
 use std::{cell::Cell, collections::HashMap, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
+use lastword_sinks::Frame;
+
 use super::{
     contents::EXECUTABLE,
     cxx,
@@ -9,7 +11,6 @@ use super::{
     modules::{self, Module},
 };
 use crate::capture::stack::site::Site;
-use lastword_sinks::Frame;
 
 /// All files are closed when this many are open.
 const MAX_OPEN_FILES: usize = 32;

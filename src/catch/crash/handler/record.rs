@@ -9,17 +9,17 @@ use std::{
     time::Duration,
 };
 
-use crate::reporter::ledger::Letter;
 use lastword_sinks::{
-    Crash, Frame, Incident, IncidentId, Kind, Span, Text, Value, host, host::lock_within,
+    Crash, Frame, Incident, IncidentId, Kind, Span, Text, Value, host,
+    host::{CUT, lock_within},
 };
 use tracing::Metadata;
 
 use crate::{
     capture::{spans, spans::Fields, stack::interrupted::Interrupted},
     describe::redact::{REDACTED, coarse::Coarse},
+    reporter::ledger::Letter,
 };
-use lastword_sinks::host::CUT;
 
 /// Half from each end.
 const SPANS: usize = 16;

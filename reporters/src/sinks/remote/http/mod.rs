@@ -14,14 +14,14 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use connection::Connection;
 use flate2::{Compression, write::GzEncoder};
 use rustls::ClientConfig;
+use tls::Tls;
 use ureq_proto::http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, header};
+use url::Url;
 
 use crate::{incident::text::cut, process::PerProcess, queue::Answer};
-use connection::Connection;
-use tls::Tls;
-use url::Url;
 
 pub(super) const USER_AGENT: &str = concat!("lastword/", env!("CARGO_PKG_VERSION"));
 /// How many characters of a response a message quotes.

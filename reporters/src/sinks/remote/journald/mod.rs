@@ -15,11 +15,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use socket::Socket;
+
 use crate::{
     Incident, Sink,
     queue::{Answer, Attempt, Queue, Transport},
 };
-use socket::Socket;
 
 /// How long a flush waits for journald to read what it has been sent.
 const CATCH_UP: Duration = Duration::from_millis(250);

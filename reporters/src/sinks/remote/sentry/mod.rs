@@ -7,6 +7,7 @@ mod schema;
 
 use std::{io, sync::Arc, time::Duration};
 
+use event::Origin;
 use ureq_proto::http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::{
@@ -18,7 +19,6 @@ use crate::{
     Incident, Kind, Sink,
     queue::{Answer, Attempt, Transport},
 };
-use event::Origin;
 
 /// The pause that the protocol prescribes for a rate limit that names none.
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);

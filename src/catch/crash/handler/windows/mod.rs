@@ -7,6 +7,11 @@ mod timer;
 
 use std::{arch::asm, array, io, ops::Range, os::windows::io::AsRawHandle, ptr};
 
+pub(super) use chain::install;
+pub(crate) use chain::uninstall;
+pub(super) use cxx::demangle;
+pub(super) use fault::Fault;
+pub(super) use timer::{TIMEOUT, Timers};
 use windows_sys::Win32::{
     Storage::FileSystem::WriteFile,
     System::{
@@ -14,12 +19,6 @@ use windows_sys::Win32::{
         Threading::GetCurrentThreadId,
     },
 };
-
-pub(super) use chain::install;
-pub(crate) use chain::uninstall;
-pub(super) use cxx::demangle;
-pub(super) use fault::Fault;
-pub(super) use timer::{TIMEOUT, Timers};
 
 pub(super) use crate::sys::os::map;
 
