@@ -122,9 +122,14 @@ pub(crate) fn in_current_spans(incident: &mut Incident) {
     }
     incident.spans = spans::show(&snapshot, &mut secrets, &mut incident.cut);
     incident.events = events::show(&snapshot, &mut secrets, &mut incident.cut);
-    let source = incident.backtrace.iter().flat_map(|frame| &frame.source);
-    source.for_each(|line| secrets.expect_in(&line.text));
+    expect_in_source(incident, &mut secrets);
     finish::finish(incident, &secrets);
+}
+
+fn expect_in_source(incident: &Incident, secrets: &mut Secrets) {
+    for line in incident.backtrace.iter().flat_map(|frame| &frame.source) {
+        secrets.expect_in(&line.text);
+    }
 }
 
 /// What the links of one failure have told, besides its chain.
@@ -204,8 +209,7 @@ impl Describer {
             incident.cut.backtrace = printed.is_none() && trace.is_cut();
             incident.backtrace =
                 printed.map_or_else(|| trace.frames(config::get().full_backtraces), Arc::from);
-            let source = incident.backtrace.iter().flat_map(|frame| &frame.source);
-            source.for_each(|line| self.secrets.expect_in(&line.text));
+            expect_in_source(incident, &mut self.secrets);
         }
 
         let unwrapped = inner.forwarded(context).find_map(|it| it.notes()?.unwrapped.as_ref());

@@ -268,7 +268,9 @@ pub(crate) fn gather(panic: bool) {
     });
     // Where the process goes on, so may they.
     if ledger().is_ending() {
-        letters.iter().for_each(dispatch::take_over);
+        for letter in &letters {
+            dispatch::take_over(letter);
+        }
     }
 
     ledger().answer_for_all();

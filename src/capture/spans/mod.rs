@@ -59,7 +59,9 @@ fn unusual_snapshot() -> Snapshot {
         let foreign = dispatcher::get_default(foreign::snapshot);
         return foreign.unwrap_or_else(|| Snapshot::new(node::Chain::NONE, entered::events()));
     };
-    spans.chains().rev().for_each(entered::remember);
+    for chain in spans.chains().rev() {
+        entered::remember(chain);
+    }
     spans
 }
 

@@ -134,7 +134,9 @@ pub(super) fn register(image: &Image) -> Option<Loaded> {
     });
     let mut layout = DefaultHasher::new();
     if build_id.1 == 0 {
-        image.headers.iter().for_each(|header| layout.write_u64(header.p_memsz));
+        for header in image.headers {
+            layout.write_u64(header.p_memsz);
+        }
     }
     let layout = layout.finish();
     let name = &image.name[..image.name.len().min(MAX_PATH_BYTES)];

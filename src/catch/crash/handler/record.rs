@@ -115,7 +115,9 @@ impl Supplies {
     pub(super) fn add_spans(&mut self, incident: &mut Incident) {
         let (mut secrets, mut count) = (Coarse::new(), 0_usize);
         let saw_all = spans::peek(|_, fields| {
-            fields.iter().for_each(|(name, value, text)| secrets.learn(name, &value, text));
+            for (name, value, text) in fields.iter() {
+                secrets.learn(name, &value, text);
+            }
             count += 1;
         });
         if !saw_all {

@@ -36,7 +36,10 @@ impl Timers {
         unsafe { libc::sigaltstack(&stack, ptr::null_mut()) };
 
         Action::calling(on_timeout).set(TIMEOUT);
-        let kill = Timer::new(libc::SIGKILL).inspect(|timer| timer.set(KILL_AFTER));
+        let kill = Timer::new(libc::SIGKILL);
+        if let Some(timer) = &kill {
+            timer.set(KILL_AFTER);
+        }
         let step = Timer::new(TIMEOUT);
         if step.is_none() {
             Action::default().set(libc::SIGALRM);
@@ -83,10 +86,10 @@ unsafe extern "C" fn on_timeout(signal: c_int, _: *mut libc::siginfo_t, _: *mut 
 
 /// Sends `signal` to this thread a moment from now, and returns whether it could.
 pub(super) fn send_soon(signal: c_int) -> bool {
-    Timer::new(signal)
-        .inspect(|timer| timer.set(Duration::from_millis(1)))
-        .map(mem::forget)
-        .is_some()
+    let Some(timer) = Timer::new(signal) else { return false };
+    timer.set(Duration::from_millis(1));
+    mem::forget(timer);
+    true
 }
 
 /// Sends a signal to this thread. The C library's timers may allocate.
