@@ -4,7 +4,7 @@ use std::{
     any::{TypeId, type_name},
     error::Error,
     fmt,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -16,7 +16,10 @@ use crate::{
     catch::{crash, panic, plain_main},
     config::{self, Coder, Config, lasting},
     describe::redact::{known, names},
-    error::{traced::Traced, wrap::WrapErr},
+    error::{
+        traced::{Nested, Traced},
+        wrap::WrapErr,
+    },
     reporter::{self, dispatch, exit, outlet::Outlet},
 };
 
@@ -137,8 +140,9 @@ impl Builder {
     /// Gives a [`code`](crate::Section::code) to any report that has none, and whose chain holds an `E`
     /// for which `code` returns one. A code decides alone how failures are grouped.
     ///
-    /// It also finds an `E` inside a `Box`, a [`Traced`] or an `io::Error`. `#[error(transparent)]`
-    /// hides its inner error's type, so there name the outer type.
+    /// It also finds an `E` inside a `Box`, an `Arc`, a [`Traced`], a [`Nested`] or an `io::Error`.
+    /// `#[error(transparent)]` hides its inner error's type, so there name the outer type. An
+    /// `anyhow::Error` or a boxed `Report` hides the type of its outermost link.
     ///
     /// ```
     /// use std::io;
@@ -154,11 +158,14 @@ impl Builder {
         self,
         code: impl Fn(&E) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        let coder = Coder(Box::new(move |link| {
-            let boxed = || link.downcast_ref::<Box<E>>().map(|boxed| &**boxed);
-            let traced = || link.downcast_ref::<Traced<E>>().map(|traced| &**traced);
-            code(link.downcast_ref().or_else(boxed).or_else(traced)?)
-        }));
+        fn find<'a, E: Error + 'static>(link: &'a (dyn Error + 'static)) -> Option<&'a E> {
+            link.downcast_ref()
+                .or_else(|| Some(&**link.downcast_ref::<Box<E>>()?))
+                .or_else(|| Some(&**link.downcast_ref::<Arc<E>>()?))
+                .or_else(|| Some(&**link.downcast_ref::<Traced<E>>()?))
+                .or_else(|| find(link.downcast_ref::<Nested>()?.0.as_ref()))
+        }
+        let coder = Coder(Box::new(move |link| code(find(link)?)));
         self.set(|config| config.coders.push(coder))
     }
 

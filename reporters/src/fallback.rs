@@ -21,6 +21,8 @@ pub enum News {
     LeftOut,
     /// It could not be delivered.
     Lost,
+    /// It has reached a sink that is switched off. That is as a loss, but nothing to tell of.
+    Off,
     /// It went to a log pipeline that cannot say whether it was written.
     Logged,
     /// It was counted as a repeat, and the count waits for a flush.
@@ -48,7 +50,7 @@ pub struct Reporter {
 
 const NO_REPORTER: Reporter = Reporter {
     note: |incident, news| {
-        if news == News::Lost && incident.kind != Kind::Benign {
+        if matches!(news, News::Lost | News::Off) && incident.kind != Kind::Benign {
             let _ = console::write_incident(incident, Patience::Bounded);
         }
     },

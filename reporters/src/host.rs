@@ -19,10 +19,8 @@ pub use crate::{
     queue::is_tracker_open,
     render::{look::Look, plain},
     setting::{switch, variable},
-    sinks::{
-        choose::{parse as parse_sinks, sinks as open_sinks},
-        remote::switch::is_off,
-    },
+    sink::is_off,
+    sinks::choose::{parse as parse_sinks, sinks as open_sinks},
     stream::{
         Patience,
         console::{

@@ -1,6 +1,6 @@
 //! The contract between the reporter and whatever prints its incidents.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{error::Error, fmt, io, sync::Arc, time::Duration};
 
 use crate::Incident;
 
@@ -81,3 +81,20 @@ macro_rules! forward_sink {
 }
 
 forward_sink!(Box, Arc);
+
+/// Whether `error` only says that a sink is off, which is no failure to tell of or count.
+pub fn is_off(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|inner| inner.is::<Off>())
+}
+
+/// The error of a sink that its settings have switched off.
+#[derive(Debug)]
+pub(crate) struct Off;
+
+impl fmt::Display for Off {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("its settings have switched it off")
+    }
+}
+
+impl Error for Off {}

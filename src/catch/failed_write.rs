@@ -27,6 +27,8 @@ pub(super) struct FailedWrite(Arc<Shared>);
 struct Shared {
     error: io::Error,
     was_read: AtomicBool,
+    /// Whether a later write has succeeded.
+    is_made_good: AtomicBool,
     /// Where the guard's failure waits.
     waiting: OnceLock<IncidentId>,
 }
@@ -36,14 +38,31 @@ impl FailedWrite {
     #[cold]
     pub(super) fn note(last: &mut Option<Self>, error: io::Error) -> io::Error {
         let kind = error.kind();
-        if matches!(kind, io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) {
+        if kind == io::ErrorKind::Interrupted {
             return error;
         }
         // A buffer that tries again finds the same full disk.
         last.take_if(|last| last.0.error.kind() != kind);
-        let new =
-            || Self(Arc::new(Shared { error, was_read: false.into(), waiting: OnceLock::new() }));
-        io::Error::new(kind, last.get_or_insert_with(new).clone())
+        let (was_read, is_made_good, waiting) = Default::default();
+        let last = last.get_or_insert_with(|| {
+            Self(Arc::new(Shared { error, was_read, is_made_good, waiting }))
+        });
+        last.0.is_made_good.store(false, SeqCst);
+        io::Error::new(kind, last.clone())
+    }
+
+    /// Notes in `last` that a write has succeeded. That may be a destructor's, into a buffer, while the error
+    /// is on its way up. So as long as the caller has the error, it can still explain a failure to close.
+    #[cold]
+    pub(super) fn make_good(last: &mut Option<Self>) {
+        last.take_if(|last| !last.is_about());
+        if let Some(last) = last {
+            last.0.is_made_good.store(true, SeqCst);
+        }
+    }
+
+    pub(super) fn is_made_good(&self) -> bool {
+        self.0.is_made_good.load(SeqCst)
     }
 
     /// Whether `failure` is the same fault again.

@@ -29,7 +29,7 @@ use crate::{
 /// same way, so it never aborts. Either names the resource's type and where it was guarded.
 ///
 /// A guard derefs to its resource, and a guard over a writer is a writer. If its last write failed and
-/// nobody has looked at that error, as when a `BufWriter` around it is dropped, closing it fails too.
+/// nobody has formatted that error, as when a `BufWriter` around it is dropped, closing it fails too.
 /// The error of such a write has the original's `kind` and text, but no `raw_os_error`.
 ///
 /// ```
@@ -48,7 +48,7 @@ pub struct Guard<R, F: FnOnce(R) -> Result<()> = fn(R) -> Result<()>> {
     /// `None` only once the guard is being consumed.
     open: Option<(R, F)>,
     guarded_at: Place,
-    /// Set from a write that fails until one that succeeds.
+    /// The last write that failed, for as long as it matters.
     failed_write: Option<FailedWrite>,
 }
 
@@ -83,7 +83,8 @@ impl<R, F: FnOnce(R) -> Result<()>> Guard<R, F> {
     #[inline]
     pub fn close(mut self) -> Result<()> {
         let (resource, close) = self.open.take().expect(OPEN);
-        let thrown_away = |write: &FailedWrite| !write.was_read() && !write.is_about();
+        let thrown_away =
+            |write: &FailedWrite| !(write.was_read() || write.is_about() || write.is_made_good());
         let written = |()| {
             self.failed_write
                 .take()
@@ -102,10 +103,16 @@ impl<R, F: FnOnce(R) -> Result<()>> Guard<R, F> {
     }
 
     #[inline]
-    fn attempt<T>(&mut self, write: impl FnOnce(&mut R) -> io::Result<T>) -> io::Result<T> {
+    fn attempt<T>(
+        &mut self,
+        is_empty: bool,
+        write: impl FnOnce(&mut R) -> io::Result<T>,
+    ) -> io::Result<T> {
         let written =
             write(self).map_err(|error| FailedWrite::note(&mut self.failed_write, error))?;
-        self.failed_write = None;
+        if self.failed_write.is_some() && !is_empty {
+            FailedWrite::make_good(&mut self.failed_write);
+        }
         Ok(written)
     }
 }
@@ -132,7 +139,10 @@ fn abandon(
     guarded_at: Place,
 ) {
     let explained = |failure| as_cleanup(explain(failure, resource, guarded_at));
-    if let Some(write) = write {
+    let explains = |write: &FailedWrite| {
+        write.is_about() && failure.as_ref().is_some_and(|it| write.explains(it))
+    };
+    if let Some(write) = write.filter(|write| !write.is_made_good() || explains(write)) {
         let again = failure.take_if(|failure| write.explains(failure));
         if !write.was_read() {
             let failure = again.or_else(|| unplaced::<()>(Err(write.copy())).err());
@@ -205,17 +215,17 @@ impl<R: fmt::Debug, F: FnOnce(R) -> Result<()>> fmt::Debug for Guard<R, F> {
 impl<R: io::Write, F: FnOnce(R) -> Result<()>> io::Write for Guard<R, F> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.attempt(|writer| writer.write(bytes))
+        self.attempt(bytes.is_empty(), |writer| writer.write(bytes))
     }
 
     #[inline]
     fn write_vectored(&mut self, slices: &[io::IoSlice<'_>]) -> io::Result<usize> {
-        self.attempt(|writer| writer.write_vectored(slices))
+        self.attempt(slices.iter().all(|it| it.is_empty()), |writer| writer.write_vectored(slices))
     }
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.attempt(|writer| writer.write_all(bytes))
+        self.attempt(bytes.is_empty(), |writer| writer.write_all(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

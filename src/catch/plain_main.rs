@@ -23,7 +23,7 @@ use crate::{
         stack::Backtrace,
     },
     config,
-    describe::fingerprint,
+    describe::{Draft, fingerprint},
     reporter::{self, dispatch, ledger::ledger},
     sys,
 };
@@ -43,7 +43,7 @@ static MAIN: PlainMain = PlainMain {
 };
 
 thread_local! {
-    static IN_PANIC: Cell<Option<(Incident, String)>> = const { Cell::new(None) };
+    static IN_PANIC: Cell<Option<(Draft, String)>> = const { Cell::new(None) };
 }
 
 /// Has the exit look for `main`'s error.
@@ -64,9 +64,9 @@ fn is_possible() -> bool {
 
 /// Called with each report that `{:?}` has written as `text`.
 #[inline]
-pub(crate) fn remember(incident: Incident, text: String) {
+pub(crate) fn remember(draft: Draft, text: String) {
     if thread::panicking() {
-        let _ = IN_PANIC.try_with(|slot| slot.set(Some((incident, text))));
+        let _ = IN_PANIC.try_with(|slot| slot.set(Some((draft, text))));
     // No exit handler's `{:?}` may displace `main`'s error. `at_exit` work runs in a scope, and glibc has
     // destroyed the thread-local before any other.
     } else if is_possible()
@@ -75,17 +75,17 @@ pub(crate) fn remember(incident: Incident, text: String) {
         && IN_PANIC.try_with(|_| ()).is_ok()
     {
         // Std's text and status may be all that is called for.
-        let matters = dispatch::status_of(&incident, true) != 1
+        let matters = dispatch::status_of(&draft.incident, true) != 1
             || dispatch::sinks().outlets.iter().any(|outlet| outlet.format != Some(Format::Text));
         *MAIN.last.lock() =
-            matters.then(Backtrace::capture_shallow).flatten().map(|stack| (incident, stack));
+            matters.then(Backtrace::capture_shallow).flatten().map(|stack| (draft.incident, stack));
     }
 }
 
 /// If a panic's `message` ends in a report, what comes before it, and the report.
-pub(crate) fn split_panic(message: &str) -> Option<(&str, Incident)> {
-    let (incident, text) = IN_PANIC.try_with(Cell::take).ok()??;
-    Some((message.strip_suffix(&text)?.trim_end_matches([':', ' ']), incident))
+pub(crate) fn split_panic(message: &str) -> Option<(&str, Draft)> {
+    let (draft, text) = IN_PANIC.try_with(Cell::take).ok()??;
+    Some((message.strip_suffix(&text)?.trim_end_matches([':', ' ']), draft))
 }
 
 impl sys::ExitHandler for PlainMain {

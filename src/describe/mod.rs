@@ -51,7 +51,7 @@ use crate::{
 /// # Ok::<(), Report>(())
 /// ```
 pub fn describe(report: &Report) -> Incident {
-    let mut incident = self::report(report);
+    let mut incident = self::report(report).incident;
     let id = incident.id;
     stamp(&mut incident, id, false);
     incident
@@ -77,11 +77,13 @@ pub(crate) fn code_of(error: Link<'_>) -> Option<String> {
 }
 
 /// Describes `report`. The incident still needs its [`stamp`].
-pub(crate) fn report(report: &Report) -> Incident {
-    Draft::of(report.as_ref(), Context::of(report), IncidentId::random()).finish()
+pub(crate) fn report(report: &Report) -> Draft {
+    let mut draft = Draft::of(report.as_ref(), Context::of(report), IncidentId::random());
+    draft.scrub();
+    draft
 }
 
-/// An incident whose secrets have been learned, but not yet removed.
+/// An incident and the secrets that have been learned from it, which it still has until it is finished.
 pub(crate) struct Draft {
     pub(crate) incident: Incident,
     pub(crate) secrets: Secrets,
@@ -104,9 +106,14 @@ impl Draft {
 
     /// The incident without its secrets. It still needs its [`stamp`].
     pub(crate) fn finish(mut self) -> Incident {
+        self.scrub();
+        self.incident
+    }
+
+    /// Finishes the incident in place, for a caller that still needs the secrets.
+    pub(crate) fn scrub(&mut self) {
         finish::finish(&mut self.incident, &self.secrets);
         snippet::finish(&mut self.incident, &self.secrets);
-        self.incident
     }
 }
 
@@ -212,8 +219,8 @@ impl Describer {
             expect_in_source(incident, &mut self.secrets);
         }
 
-        let unwrapped = inner.forwarded(context).find_map(|it| it.notes()?.unwrapped.as_ref());
-        fingerprint.number(unwrapped.map_or(0, |cause| cause.fingerprint));
+        let unwrapped = inner.forwarded(context).find_map(|it| unwrapped(it.notes()?));
+        fingerprint.number(unwrapped.map_or(0, |cause| cause.incident.fingerprint));
         fingerprint.attached(attached);
         // A secret must not reach the sinks as a hash either.
         for (at, wording) in outer.iter().map(|(at, it)| (*at, it)).chain([(root, &wording)]) {
@@ -274,8 +281,9 @@ impl Describer {
         incident.exit_code = incident.exit_code.or(notes.exit_code);
         incident.location = incident.location.take().or_else(|| notes.location.clone());
         incident.follows = incident.follows.or(notes.earlier.map(|earlier| earlier.id));
-        if let Some(unwrapped) = &notes.unwrapped {
-            add_cause(incident, unwrapped);
+        if let Some(cause) = unwrapped(notes) {
+            self.secrets.extend(&cause.secrets);
+            add_cause(incident, &cause.incident, &self.secrets);
         }
     }
 
@@ -384,13 +392,27 @@ impl<'a> Links<'a> {
     }
 }
 
+fn unwrapped(notes: &Notes) -> Option<&Draft> {
+    notes.unwrapped.as_ref()?.downcast_ref()
+}
+
 /// Makes the report on which `unwrap` panicked the cause of the panic.
-fn add_cause(panic: &mut Incident, cause: &Incident) {
+fn add_cause(panic: &mut Incident, cause: &Incident, secrets: &Secrets) {
     panic.chain.extend_from_slice(&cause.chain);
-    let is_new = |span: &Arc<_>| !cause.spans.contains(span);
+    // The cause's spans have lost its secrets already, and the panic's have not.
+    let scrubbed = |span: &Arc<_>| {
+        let mut span = Arc::clone(span);
+        secrets.scrub_span(&mut span);
+        span
+    };
+    let known: Vec<_> = cause.spans.iter().map(scrubbed).collect();
+    let is_new = |span: &Arc<_>| !known.contains(&scrubbed(span));
     let own = std::mem::replace(&mut panic.spans, cause.spans.clone()).into_iter().filter(is_new);
     let room = config::SPANS - cause.spans.len();
     panic.spans.extend(own.take(room));
+    if !cause.spans.is_empty() {
+        panic.events.clone_from(&cause.events);
+    }
     panic.help.extend_from_slice(&cause.help);
     panic.snippets.extend_from_slice(&cause.snippets);
     panic.related.extend_from_slice(&cause.related);

@@ -4,6 +4,7 @@ use std::{thread::Thread, time::SystemTime};
 
 use lastword_sinks::{Incident, IncidentId, Text, host, host::clock};
 
+use super::redact::Secrets;
 use crate::config;
 
 pub(crate) fn stamp(incident: &mut Incident, id: IncidentId, fatal: bool) {
@@ -28,7 +29,7 @@ fn stamp_tree(incident: &mut Incident, id: IncidentId, time: SystemTime, fatal: 
 pub(super) fn thread_name(thread: &Thread) -> Text {
     match thread.name() {
         Some("main") => "main".into(),
-        Some(name) => name.to_owned().into(),
+        Some(name) => Secrets::default().scrubbed(name).unwrap_or_else(|| name.into()).into(),
         None => format!("{:?}", thread.id()).into(),
     }
 }

@@ -76,7 +76,7 @@ impl<E: Into<Box<dyn Error + Send + Sync>> + 'static> Boxed<[(); 0]> for E {
         let boxed = error.expect("only a report is taken").into();
         let inside = context_in(&*boxed);
         let code = describe::code_of(&*boxed);
-        coded(with_spans_of(eyre::eyre!(boxed), inside.as_ref()), code)
+        with_context_of(eyre::eyre!(boxed), inside.as_ref(), code)
     }
 }
 
@@ -94,17 +94,7 @@ impl Boxed<[(); 1]> for Box<dyn Error> {
         let copy = Copied::of(Chain::of(&*self).steps().map(message).collect());
         let inside = context_in(&*self);
         let copy = Copied { context: inside.clone().map(Box::new), ..copy };
-        coded(with_spans_of(Report::new(copy), inside.as_ref()), describe::code_of(&*self))
-    }
-}
-
-/// Once the box is in a report, or has been copied, its type can no longer be asked.
-fn coded(report: Report, code: Option<String>) -> Report {
-    match code {
-        Some(code) => {
-            Context::change(report, |context| context.notes_mut().code = Some(code.into()))
-        }
-        None => report,
+        with_context_of(Report::new(copy), inside.as_ref(), describe::code_of(&*self))
     }
 }
 
@@ -115,11 +105,16 @@ fn context_in(boxed: Link<'_>) -> Option<Context> {
     inner.forwarded(None).next().cloned()
 }
 
-/// `{}` of the new report must lose the secrets that the boxed one's would.
-fn with_spans_of(report: Report, inside: Option<&Context>) -> Report {
-    let Some(inside) = inside else { return report };
+/// Gives the new report what it could not find later. `{}` must lose the secrets that the boxed report's
+/// would. And once the box is in a report, or has been copied, its type can no longer be asked for a `code`.
+fn with_context_of(report: Report, inside: Option<&Context>, code: Option<String>) -> Report {
+    let code = code.filter(|_| inside.and_then(Context::notes).is_none_or(|it| it.code.is_none()));
+    if inside.is_none() && code.is_none() {
+        return report;
+    }
     Context::change(report, |context| {
-        for spans in inside.visited().iter().chain([&inside.spans]) {
+        context.notes_mut().code = code.map(Into::into);
+        for spans in inside.into_iter().flat_map(|it| it.visited().iter().chain([&it.spans])) {
             context.note_spans(spans.clone());
         }
     })

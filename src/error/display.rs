@@ -13,7 +13,7 @@ use crate::{
     catch::plain_main,
     describe,
     describe::{Draft, redact::Secrets},
-    reporter,
+    reporter::people,
 };
 
 impl EyreHandler for Context {
@@ -22,14 +22,15 @@ impl EyreHandler for Context {
         if offer::to_probe(self) || to_logged_event(self, error) {
             return Ok(());
         }
-        let incident = Draft::of(error, Some(self), IncidentId::random()).finish();
-        let mut plain = String::with_capacity(1000 + 100 * incident.backtrace.len());
+        let mut draft = Draft::of(error, Some(self), IncidentId::random());
+        draft.scrub();
+        let mut plain = String::with_capacity(1000 + 100 * draft.incident.backtrace.len());
         host::plain(
-            reporter::people::for_people(&incident).as_ref().unwrap_or(&incident),
+            people::for_debug(&draft.incident).as_ref().unwrap_or(&draft.incident),
             &mut plain,
         );
         let written = f.write_str(&plain);
-        plain_main::remember(incident, plain);
+        plain_main::remember(draft, plain);
         written
     }
 
@@ -49,13 +50,10 @@ impl EyreHandler for Context {
 
 /// Describes the report for a log event that is becoming an incident, if that is who formats it.
 fn to_logged_event(context: &Context, error: &(dyn Error + 'static)) -> bool {
-    offer::to_whole(|id| {
-        let earlier = context.logged_as();
-        let (was_logged, mut context) = (context.note_logged(id), context.clone());
+    offer::to_whole(|| {
+        let (logged, mut context) = (context.logged(), context.clone());
         context.visit();
-        let mut draft = Draft::of(error, Some(&context), id);
-        draft.incident.follows = earlier.or(draft.incident.follows);
-        Box::new((draft, was_logged))
+        Box::new((Draft::of(error, Some(&context), IncidentId::random()), logged))
     })
 }
 

@@ -19,13 +19,13 @@ use lastword_sinks::{
 use once_cell::race::OnceBox;
 
 use super::{
-    diverted, exit,
+    diverted,
     helper::Job,
     hints,
     ledger::{Letter, Owed, Stderr, ledger},
     outlet::{self, Outlet, ROLE, Way},
     panics::Panicked,
-    people::for_people,
+    people::for_stderr,
 };
 use crate::{
     capture::{
@@ -121,6 +121,8 @@ pub(crate) struct Receipt {
     pub(crate) id: IncidentId,
     /// The exit status that it asks for.
     pub(crate) status: u8,
+    /// The incident, unless it is an earlier one.
+    pub(super) letter: Option<Arc<Letter>>,
 }
 
 /// Describes `report` and gives it to the sinks.
@@ -143,7 +145,7 @@ pub(super) fn send(report: Report, id: IncidentId, fatal: bool, way: Way<'_>) ->
     if let Some(Earlier { id, is_fatal, status }) = bare.and_then(|notes| notes.earlier)
         && (is_fatal || !fatal)
     {
-        return Receipt { id, status };
+        return Receipt { id, status, letter: None };
     }
     let is_on_stderr = bare.is_some_and(|notes| {
         notes.is_on_stderr || notes.earlier.is_some_and(|earlier| ledger().has_shown(earlier.id))
@@ -186,8 +188,8 @@ pub(super) fn send_with(
         ledger().mark(letter.id, Stderr::Lacks, Stderr::Shown);
     }
     let mut incident = describe(letter.id);
-    let receipt = Receipt { id: letter.id, status: status_of(&incident, fatal) };
-    if receipt.status != BROKEN_PIPE || !is_lost_reader(&incident, fatal) {
+    let status = status_of(&incident, fatal);
+    if status != BROKEN_PIPE || !is_lost_reader(&incident, fatal) {
         describe::stamp(&mut incident, letter.id, fatal);
         if !diverted::current().is_some_and(|test| test.take(&incident)) {
             let incident = letter.incident.get_or_init(|| incident.into());
@@ -197,7 +199,7 @@ pub(super) fn send_with(
     }
     ledger().close(&letter, print);
     ROLE.with(|role| role.letter.replace(outer));
-    receipt
+    Receipt { id: letter.id, status, letter: Some(letter) }
 }
 
 /// Enters an incident in the ledger. It `skips` these sinks, and those that this thread is inside.
@@ -218,7 +220,7 @@ pub(crate) fn fan_out(letter: &Arc<Letter>, incident: &Incident, skips: u64, way
             letter.has_failed.store(true, SeqCst);
             continue;
         }
-        let copy = (outlet.format == Some(Format::Text)).then(|| for_people(incident)).flatten();
+        let copy = (outlet.format == Some(Format::Text)).then(|| for_stderr(incident)).flatten();
         outlet.emit(letter, copy.as_ref().unwrap_or(incident), way);
         if !sinks.is_used.load(SeqCst) {
             sinks.is_used.store(true, SeqCst);
@@ -304,23 +306,22 @@ fn show(incident: &Incident, write: &dyn Fn(Patience) -> io::Result<()>) -> io::
 
 /// Writes to stderr what the ledger says that it is owed.
 fn print(incident: &Incident, owed: Owed) {
-    let patience = if incident.fatal { Patience::Endless } else { Patience::Bounded };
+    print_with(incident, owed, if incident.fatal { Patience::Endless } else { Patience::Bounded });
+}
+
+pub(super) fn print_with(incident: &Incident, owed: Owed, patience: Patience) {
+    let Incident { kind, id, message, .. } = incident;
     match owed {
-        _ if incident.kind == Kind::Benign => {}
+        _ if *kind == Kind::Benign => {}
         Owed::Nothing => {}
         Owed::OneLine => {
-            _ = host::notice(&format!(
-                "fatal {} in incident {}: {}",
-                incident.kind.as_str(),
-                incident.id,
-                incident.message
-            ))
+            let fatal = if incident.fatal { "fatal " } else { "" };
+            host::notice(&format!("{fatal}{} in incident {id}: {message}", kind.as_str()));
         }
         Owed::Report => {
-            let copy = for_people(incident);
-            let shown = copy.as_ref().unwrap_or(incident);
-            if host::write_incident(shown, patience).is_err() {
-                exit::keep_unwritten(shown);
+            let copy = for_stderr(incident);
+            if host::write_incident(copy.as_ref().unwrap_or(incident), patience).is_err() {
+                ledger().mark(*id, Stderr::FellBack, Stderr::Lacks);
             }
         }
     }

@@ -9,7 +9,7 @@
 
 use std::{
     sync::{
-        Mutex,
+        Arc, Mutex,
         atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::SeqCst},
     },
     thread::{self, Thread},
@@ -17,7 +17,7 @@ use std::{
 };
 
 use lastword_sinks::{
-    Incident, IncidentId,
+    IncidentId,
     host::{
         self, Patience, PerProcess,
         clock::{self, Instant},
@@ -26,13 +26,15 @@ use lastword_sinks::{
 };
 
 use super::{
-    dispatch, helper,
-    ledger::ledger,
+    dispatch::{self, Receipt},
+    helper,
+    ledger::{Letter, Owed, ledger},
     outlet::{ROLE, Way},
 };
 use crate::{
     capture::{
         contain::{self, contain},
+        context::Context,
         merge::Merged,
     },
     config,
@@ -55,8 +57,8 @@ struct Own {
     spent: AtomicU64,
     /// Held by the thread that is ending the process.
     turn: Mutex<()>,
-    /// The failure that chose the status, or may yet, if stderr would not take it.
-    unwritten: Mutex<Option<Incident>>,
+    /// The failure that chose the status, if it is nowhere because stderr would not take it.
+    unwritten: Mutex<Option<Arc<Letter>>>,
     /// How many pieces of work are running that nobody may join. Threads seldom share a count.
     running: [Count; 16],
     /// Whether the watcher is standing by. It changes only under the watcher's lock.
@@ -100,29 +102,37 @@ pub(crate) fn register() {
     }
 }
 
-/// Makes the process's status a failure, unless an earlier failure has chosen it.
-pub(crate) fn fail_with(status: u8) {
-    let _ = own().status.compare_exchange(0, status, SeqCst, SeqCst);
+/// Makes the process's status a failure, unless an earlier failure has chosen it. Returns whether it did.
+pub(crate) fn fail_with(status: u8) -> bool {
+    status != 0 && own().status.compare_exchange(0, status, SeqCst, SeqCst).is_ok()
+}
+
+/// The same for a failure that has just been reported. The one that chooses the status is the program's
+/// last word, so stderr owes it what it owes a fatal one. A wait for stderr's reader is put off to the end.
+pub(super) fn fail_for(receipt: Receipt) {
+    let (true, Some(letter)) = (fail_with(receipt.status), receipt.letter) else { return };
+    match (ledger().owed_as_last(letter.id), letter.incident.get()) {
+        (Owed::Report, _) => {
+            if let Some(mut unwritten) = lock_within(&own().unwritten, config::GRACE) {
+                *unwritten = Some(letter);
+            }
+        }
+        (owed, Some(incident)) => dispatch::print_with(incident, owed, Patience::Bounded),
+        (_, None) => {}
+    }
 }
 
 /// The status for a program that has ended with `status`.
 pub(crate) fn final_status(status: u8) -> u8 {
     let failure = own().status.swap(0, SeqCst);
+    if status != 0 {
+        return status;
+    }
     let unwritten = lock_within(&own().unwritten, config::GRACE).and_then(|mut it| it.take());
-    // It is the program's last word, and so waits for stderr's reader as `eprintln!` would.
-    if let Some(incident) = unwritten.filter(|_| status == 0 && failure != 0) {
-        let _ = host::write_incident(&incident, Patience::Endless);
+    if let Some(incident) = unwritten.as_ref().and_then(|letter| letter.incident.get()) {
+        dispatch::print_with(incident, Owed::Report, Patience::Endless);
     }
-    if status == 0 { failure } else { status }
-}
-
-/// Keeps an incident that is nowhere else and that stderr would not take, in case it chooses the status.
-pub(super) fn keep_unwritten(incident: &Incident) {
-    if own().status.load(SeqCst) == 0
-        && let Some(mut unwritten) = lock_within(&own().unwritten, config::GRACE)
-    {
-        *unwritten = Some(incident.clone());
-    }
+    failure
 }
 
 /// Counts as detached work or a holder's that is running, until it is dropped.
@@ -275,12 +285,19 @@ pub(crate) fn gather(panic: bool) {
 
     ledger().answer_for_all();
     for id in ledger().waiting() {
-        // The program may have caught it, and if not, the panic chooses the status itself.
         if let Some(report) = ledger().take_panic(id, Duration::ZERO) {
-            dispatch::send(report, IncidentId::random(), panic, Way::Guarded);
+            // Of another thread's panic, nothing tells whether the program has caught it.
+            let of = |thread: Option<&Thread>| thread.map(Thread::id);
+            let was_caught = !thread::panicking()
+                && of(Context::of(&report).and_then(|it| it.thread.as_ref()))
+                    == of(contain::thread().as_ref());
+            let receipt = dispatch::send(report, IncidentId::random(), panic, Way::Guarded);
+            if !was_caught {
+                fail_for(receipt);
+            }
         }
         if let Some(report) = ledger().take_failures(id).and_then(Merged::into_report) {
-            fail_with(dispatch::send(report, id, false, Way::Guarded).status);
+            fail_for(dispatch::send(report, id, false, Way::Guarded));
         }
     }
 }

@@ -144,13 +144,14 @@ pub(crate) enum Owed {
 }
 
 impl Sent {
-    fn owed(&mut self, incident: &Incident) -> Owed {
+    /// `is_last` says that the program fails because of it.
+    fn owed(&mut self, is_last: bool) -> Owed {
         if self.letter.is_some() || self.stderr != Stderr::Lacks {
             Owed::Nothing
         } else if self.has_failed && self.holders <= 0 {
             self.stderr = Stderr::FellBack;
             Owed::Report
-        } else if incident.fatal && self.unsure > 0 && self.holders <= self.unsure {
+        } else if is_last && self.unsure > 0 && self.holders <= self.unsure {
             self.stderr = Stderr::Shown;
             Owed::OneLine
         } else {
@@ -327,8 +328,8 @@ impl Ledger {
             let open = sent.letter.take()?;
             sent.holders += letter.accepted.swap(0, SeqCst);
             sent.has_failed |= letter.has_failed.load(SeqCst);
-            let owed =
-                Some(sent.owed(letter.incident.get()?)).filter(|owed| *owed != Owed::Nothing)?;
+            let owed = Some(sent.owed(letter.incident.get()?.fatal))
+                .filter(|owed| *owed != Owed::Nothing)?;
             sent.letter = Some(open);
             Some(owed)
         };
@@ -343,17 +344,22 @@ impl Ledger {
 
     /// Takes a sink's news of `incident`.
     pub(crate) fn note(&self, incident: &Incident, news: News) -> Owed {
-        let is_lost = news == News::Lost;
+        let is_lost = matches!(news, News::Lost | News::Off);
         let owed = self.change(incident.id, is_lost, |sent| {
             match news {
                 News::Counted => sent.is_counted = true,
                 News::Logged => sent.unsure += 1,
-                News::LeftOut | News::Lost => sent.holders -= 1,
+                News::LeftOut | News::Lost | News::Off => sent.holders -= 1,
             }
             sent.has_failed |= is_lost;
-            sent.owed(incident)
+            sent.owed(incident.fatal)
         });
         owed.unwrap_or(if is_lost { Owed::Report } else { Owed::Nothing })
+    }
+
+    /// What stderr is owed of an incident that has turned out to set the exit status.
+    pub(crate) fn owed_as_last(&self, id: IncidentId) -> Owed {
+        self.change(id, false, |sent| sent.owed(true)).unwrap_or(Owed::Nothing)
     }
 
     /// Counts a copy that is kept for later, or with `false`, one that no longer is.

@@ -3,7 +3,7 @@
 use std::{error::Error, fmt};
 
 use lastword_sinks::{
-    Cause, Cut, Help, HelpKind, Incident, IncidentId, Location, Text, Value,
+    Cause, Cut, Help, HelpKind, Incident, IncidentId, Kind, Location, Text, Value,
     host::{self, Log, paths},
 };
 use tracing::{
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     capture::{
-        context::{Context, offer},
+        context::{Context, logged::LoggedReport, offer},
         spans::{Logged, Snapshot},
         subscriber::Target,
     },
@@ -120,6 +120,8 @@ fn describe(event: &Event<'_>, logged: &Logged, mut error: FirstError) -> Incide
         let message = if said.message.is_empty() { said.target } else { said.message };
         incident.chain.insert(0, Cause::new(message));
         incident.chain[0].location = place.clone();
+        // The event says more than that the program stopped as expected.
+        incident.kind = if incident.kind == Kind::Benign { Kind::Error } else { incident.kind };
     }
     incident.location = incident.location.take().or(place);
 
@@ -163,9 +165,12 @@ impl Visit for FirstError {
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if self.found.is_none() && field.name() == "error" {
             let whole =
-                offer::whole(value, self.id).and_then(|it| it.downcast::<(Draft, bool)>().ok());
-            if let Some((draft, was_logged)) = whole.map(|whole| *whole) {
-                (self.found, self.was_logged) = (Some((field.name(), draft)), was_logged);
+                offer::whole(value).and_then(|it| it.downcast::<(Draft, LoggedReport)>().ok());
+            if let Some((mut draft, logged)) = whole.map(|whole| *whole) {
+                if let Some((first, has_news)) = logged.note(self.id) {
+                    (draft.incident.follows, self.was_logged) = (Some(first), !has_news);
+                }
+                self.found = Some((field.name(), draft));
             }
         }
     }

@@ -68,8 +68,9 @@ pub fn flush() -> bool {
 /// Reports a failure that nobody could be told of, which makes the exit status a failure too.
 pub(crate) fn report_and_fail(report: Report) -> IncidentId {
     let receipt = deliver(report, false, Way::Here);
-    exit::fail_with(receipt.status);
-    receipt.id
+    let id = receipt.id;
+    exit::fail_for(receipt);
+    id
 }
 
 pub(crate) fn deliver(report: Report, fatal: bool, way: Way<'_>) -> Receipt {

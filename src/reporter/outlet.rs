@@ -87,42 +87,50 @@ impl Outlet {
     /// Gives the sink `incident`, which is that of `letter` or a copy for this sink.
     #[inline]
     pub(super) fn emit(&'static self, letter: &Arc<Letter>, incident: &Incident, way: Way<'_>) {
-        let has_returned = match way {
-            Way::Guarded if self.is_foreign => self.emit_guarded(letter.clone(), incident.clone()),
-            Way::Here | Way::Guarded => return self.emit_here(letter, incident),
-            Way::Stepped(step) => step(&mut || self.emit_here(letter, incident)),
-        };
-        if !has_returned {
+        let mut is_lost = true;
+        match way {
+            Way::Guarded if self.is_foreign => {
+                is_lost = self.emit_guarded(letter.clone(), incident.clone())
+            }
+            Way::Here | Way::Guarded => is_lost = self.emit_here(letter, incident),
+            Way::Stepped(step) => _ = step(&mut || is_lost = self.emit_here(letter, incident)),
+        }
+        if is_lost {
             letter.has_failed.store(true, SeqCst);
             self.lost.fetch_add(1, SeqCst);
         }
     }
 
+    /// Returns whether the sink has lost it. One that is off has not, but does not have it either.
     #[inline]
-    fn emit_here(&self, letter: &Letter, incident: &Incident) {
+    fn emit_here(&self, letter: &Letter, incident: &Incident) -> bool {
         match self.enter(letter.skips, || self.sink.emit(incident)) {
             Ok(()) => _ = letter.accepted.fetch_add(1, SeqCst),
             Err(error) if host::is_off(&error) => letter.has_failed.store(true, SeqCst),
             Err(error) => {
-                letter.has_failed.store(true, SeqCst);
-                self.lost.fetch_add(1, SeqCst);
                 self.say_failure("take an incident", &error);
+                return true;
             }
         }
+        false
     }
 
+    /// The same on a helper thread, where a call that misses its deadline has lost it too.
     fn emit_guarded(&'static self, letter: Arc<Letter>, incident: Incident) -> bool {
         let mut patience = config::get().flush_timeout.max(config::GRACE);
         if self.format == Some(Format::Text) && !incident.backtrace.is_empty() {
             patience = patience.max(config::TERMINAL);
         }
+        let is_lost = Arc::new(AtomicBool::new(true));
+        let shared = is_lost.clone();
         let emit = move || {
             ROLE.with(|role| role.letter.replace(Some(letter.clone())));
-            self.emit_here(&letter, &incident);
+            shared.store(self.emit_here(&letter, &incident), SeqCst);
             ROLE.with(|role| role.letter.take());
         };
         let job = (!self.is_stuck(Duration::ZERO)).then(|| Job::start(emit));
-        job.is_some_and(|job| self.wait(job, "take an incident", Instant::now() + patience))
+        !job.is_some_and(|job| self.wait(job, "take an incident", Instant::now() + patience))
+            || is_lost.load(SeqCst)
     }
 
     /// Flushes the sink on this thread, unless it is inside it, and returns whether all has arrived.

@@ -31,3 +31,14 @@ fn a_write_that_succeeds_clears_the_failure() {
 fn a_gzip_stream_without_room_for_its_trailer_fails() {
     assert_eq!(program("gzip").run().exits(1).incident()["kind"], "cleanup");
 }
+
+#[test]
+fn a_write_that_timed_out_is_a_failure() {
+    assert_eq!(program("write_times_out").run().exits(1).incident()["kind"], "cleanup");
+}
+
+#[test]
+fn a_write_that_goes_nowhere_clears_nothing() {
+    assert_one_full_disk("writer_around_guard");
+    assert_one_full_disk("writer_around_guard empty");
+}

@@ -120,3 +120,13 @@ fn a_task_that_outlives_the_end_adds_no_failure() {
 fn reporting_gives_tracing_no_subscriber() {
     assert_eq!(program("reports_without_a_subscriber").run().exits(0).stdout, "false\n");
 }
+
+#[test]
+fn a_holders_panic_that_is_still_unwinding_fails_the_program() {
+    assert_eq!(program("unwinds_slowly").run().exits(101).incident()["message"], "boom");
+}
+
+#[test]
+fn debug_keeps_what_stderr_has_shown() {
+    assert_once(&program("formats_a_resumed_panic").run().exits(0).stdout, "boom");
+}

@@ -26,10 +26,34 @@ fn a_panic_reaches_the_threads_own_subscriber() {
 }
 
 #[test]
-fn a_fatal_incident_that_was_only_logged_leaves_one_line() {
-    let run = program("events_never_written").run().exits(1);
-    assert_eq!((run.stderr.lines().count(), &*run.stdout), (1, ""), "{run:?}");
-    assert_once(&run.stderr, "the last");
+fn an_incident_that_sets_the_status_and_was_only_logged_leaves_one_line() {
+    for scenario in ["events_never_written", "events_never_written at_exit"] {
+        let run = program(scenario).run().exits(1);
+        assert_eq!((run.stderr.lines().count(), &*run.stdout), (1, ""), "{run:?}");
+        assert_once(&run.stderr, "the last");
+    }
+}
+
+#[test]
+fn an_event_is_logged_by_the_thread_that_reports_and_leaves_it_in_its_spans() {
+    let run = program("events_beside_a_lock").run().exits(0);
+    assert_eq!((run.stdout.lines().count(), &*run.stderr), (1, ""), "{run:?}");
+}
+
+#[test]
+fn every_flush_that_waited_for_a_lost_incident_says_so() {
+    assert_eq!(program("flush_together").run().exits(0).stdout, "false\n".repeat(4));
+}
+
+#[test]
+fn a_sink_that_is_late_and_then_fails_has_lost_one_incident() {
+    let stderr = program("late_and_failing").run().exits(0).stderr;
+    assert!(stderr.contains("did not return in time") && !stderr.contains("lost"), "{stderr}");
+}
+
+#[test]
+fn a_pipe_that_has_lost_its_reader_raises_no_signal() {
+    assert_once(&program("pipe_without_a_reader").run().exits(1).stderr, "the last");
 }
 
 #[test]

@@ -53,10 +53,7 @@ fn nothing_of_debug_is_kept_but_its_head() {
 #[test]
 fn a_drivers_own_code_becomes_ours() {
     let run = program("coded").run().exits(0);
-    assert_eq!(
-        each(&run.incidents().into(), "code"),
-        ["23505", "23505", "23505", "23505", "23505", "own"]
-    );
+    assert_eq!(each(&run.incidents().into(), "code"), [&["23505"; 7][..], &["own"; 2]].concat());
 }
 
 #[test]
@@ -126,4 +123,18 @@ fn an_incident_says_who_and_where() {
     let incident = program("tagged").run().exits(1).incident();
     assert_eq!(incident["tags"], serde_json::json!({"commit": "0da29dd", "region": "eu"}));
     assert_eq!(incident["host"], fs::read_to_string("/proc/sys/kernel/hostname").unwrap().trim());
+}
+
+#[test]
+fn a_report_that_a_logged_error_only_quotes_is_not_taken_as_reported() {
+    let run = program("wrapper_logged").both_sinks().run().exits(1);
+    assert!(
+        run.stderr.contains("out of stock") && run.incidents()[1]["follows"].is_null(),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn an_error_event_about_a_benign_stop_is_shown() {
+    assert!(program("benign_logged").both_sinks().run().exits(0).stderr.contains("cut short"));
 }

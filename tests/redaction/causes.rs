@@ -144,3 +144,60 @@ fn a_repetition_goes_in_base64_in_hex_and_as_bytes() {
     let expected = "[redacted] [redacted] [[redacted]], not Ym9iOnJlZCByb3NlcyA0Mg== or [1, 2]";
     assert_eq!(incident.message, expected);
 }
+
+#[test]
+fn a_repetition_goes_from_a_number_and_from_a_field_of_bytes() {
+    let (password, pin) = ("red tulips 42", 482_913);
+    let incident = incident_of(|| {
+        let (raw, listed) = (password.as_bytes(), format!("{:02x?}", password.as_bytes()));
+        info_span!("login", password, pin, entered = pin, raw, listed, tries = 3)
+            .in_scope(|| eyre!("no"))
+    });
+    let values: Vec<_> = incident.spans[0].fields.iter().map(|(_, it)| it.to_string()).collect();
+    assert_eq!(values[2..], ["[redacted]", "[[redacted]]", "[[redacted]]", "3"]);
+}
+
+#[test]
+fn a_threads_name_loses_a_known_value() {
+    let key = random("told-‹a18›");
+    lastword::redact(&key);
+    let thread = std::thread::Builder::new().name(format!("poll-{key}"));
+    let incident = thread.spawn(|| incident_of(|| eyre!("no"))).unwrap().join().unwrap();
+    assert_eq!(incident.thread.unwrap(), "poll-[redacted]");
+}
+
+#[test]
+fn a_random_word_that_a_cut_has_split_goes() {
+    let (padding, key) = ("word ".repeat(199), random("‹a32›"));
+    let incident = incident_of(|| {
+        let _request = info_span!("request").entered();
+        tracing::info!("{padding}acme_{key}");
+        eyre!("no")
+    });
+    assert!(incident.events[0].message.ends_with("word [redacted]…[cut]"), "{:?}", incident.events);
+}
+
+#[test]
+fn unwrapping_a_report_keeps_its_secrets_and_its_events() {
+    let incident = incident_of(|| {
+        let _handle = info_span!("handle", input = "sunflower7").entered();
+        let failed = info_span!("login", password = "sunflower7").in_scope(|| eyre!("denied"));
+        lastword::scope(|| std::hint::black_box(Err::<Result<()>, _>(failed)).unwrap()).unwrap_err()
+    });
+    assert!(
+        incident.spans.len() == 2 && !format!("{incident:?}").contains("sunflower7"),
+        "{incident:?}"
+    );
+
+    let in_request = |user: &str, work: &mut dyn FnMut() -> Report| {
+        let _request = info_span!("request", user).entered();
+        tracing::info!("serving {user}");
+        work()
+    };
+    let incident = incident_of(|| {
+        let mut failed = Some(in_request("ada", &mut || eyre!("denied")));
+        let mut unwrap = || failed.take().map_or(Ok(Ok(())), Err).unwrap();
+        in_request("bob", &mut || lastword::scope(&mut unwrap).unwrap_err())
+    });
+    assert_eq!((incident.events.len(), &*incident.events[0].message), (1, "serving ada"));
+}

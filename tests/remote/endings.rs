@@ -94,3 +94,12 @@ fn a_request_does_not_start_a_thread() {
         assert!(outcome.stdout.trim().parse::<u32>().unwrap() < 8, "{}", outcome.stdout);
     }
 }
+
+#[test]
+fn a_connections_descriptor_that_is_no_longer_ours_is_left_alone() {
+    for protocol in PROTOCOLS {
+        let mock = Mock::accepting();
+        assert_eq!(protocol.program("closes_descriptors", &mock).run().exits(0).stdout, "0\n");
+        assert_eq!(mock.messages(), ["before", "after"]);
+    }
+}

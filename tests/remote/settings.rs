@@ -140,3 +140,11 @@ fn the_path_for_logs_is_added_once() {
         assert_eq!(mock.request().target, "/v1/logs");
     }
 }
+
+#[test]
+fn a_sink_that_is_off_is_silent_inside_any_wrapper() {
+    let program = lastword_tests::Program::new(crate::PROGRAM, "four_alike");
+    let lines =
+        lastword_tests::json_lines(&program.env("IN_CODE", "wrapped").run().exits(0).stderr);
+    assert_eq!(lastword_tests::each(&lines.into(), "message"), ["again"; 4]);
+}

@@ -91,3 +91,9 @@ fn whatever_parses_reads_back_the_same() {
     }
     assert!(parsed > 500);
 }
+
+#[test]
+#[cfg(unix)]
+fn two_names_for_stderr_are_one_sink() {
+    assert_eq!(lastword_tests::json_lines(&run("json,json:/dev/stderr").stderr).len(), 1);
+}

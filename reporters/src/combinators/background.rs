@@ -6,6 +6,7 @@ use crate::{
     Format, Incident, Sink,
     clock::Instant,
     queue::{Answer, Attempt, Queue, Transport},
+    sink::is_off,
 };
 
 pub(super) struct Background<S: Sink>(Queue<Wrapped<S>>);
@@ -46,6 +47,7 @@ impl<S: Sink> Transport for Wrapped<S> {
     fn send(&self, batch: &[Arc<Incident>]) -> Attempt {
         match batch.iter().try_for_each(|incident| self.0.emit(incident)) {
             Ok(()) => Answer::Delivered.into(),
+            Err(error) if is_off(&error) => Answer::Off.into(),
             Err(error) => Answer::Refused(error.to_string()).into(),
         }
     }

@@ -7,6 +7,7 @@ use crate::{
     clock::Instant,
     fallback::{self, Kept, News},
     process::PerProcess,
+    sink::is_off,
 };
 
 /// The most fingerprints that are tracked at once.
@@ -37,15 +38,24 @@ struct Window {
 /// that sink's panic.
 struct Held {
     incident: Box<Incident>,
-    is_taken: bool,
+    /// What to say of it when it is dropped.
+    news: Option<News>,
     _kept: Kept,
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if !self.is_taken {
-            fallback::note(&self.incident, News::Lost);
+        if let Some(news) = self.news {
+            fallback::note(&self.incident, news);
         }
+    }
+}
+
+impl Held {
+    /// Notes the `result` of giving its count to the sink.
+    fn settle(&mut self, result: &io::Result<()>) {
+        self.news =
+            result.as_ref().err().map(|error| if is_off(error) { News::Off } else { News::Lost });
     }
 }
 
@@ -76,7 +86,7 @@ impl<S: Sink> Throttle<S> {
             None => {
                 window.held = Some(Held {
                     incident: incident.clone().into(),
-                    is_taken: false,
+                    news: Some(News::Lost),
                     _kept: Kept::new(incident),
                 })
             }
@@ -86,7 +96,11 @@ impl<S: Sink> Throttle<S> {
 
     /// Passes on incidents that were held back.
     fn release(&self, held: Vec<Held>) -> io::Result<()> {
-        let emit = |mut held: Held| self.sink.emit(&held.incident).map(|()| held.is_taken = true);
+        let emit = |mut held: Held| {
+            let result = self.sink.emit(&held.incident);
+            held.settle(&result);
+            result.or_else(|error| if is_off(&error) { Ok(()) } else { Err(error) })
+        };
         held.into_iter().map(emit).fold(Ok(()), Result::and)
     }
 
@@ -133,7 +147,9 @@ impl<S: Sink> Sink for Throttle<S> {
             Verdict::Pass(Some(mut held)) => {
                 let mut counted = incident.clone();
                 counted.throttled = counted.throttled.saturating_add(held.incident.count());
-                self.sink.emit(&counted).map(|()| held.is_taken = true)
+                let result = self.sink.emit(&counted);
+                held.settle(&result);
+                result
             }
         }
     }

@@ -25,7 +25,7 @@ use worker::{Locked, Shared, State, Thread};
 use crate::{
     Incident, Sink,
     clock::Instant,
-    fallback,
+    fallback::{self, News},
     process::{PerProcess, lock_within},
 };
 
@@ -102,6 +102,7 @@ impl<T: Transport> Sink for Queue<T> {
         // What other threads add meanwhile is not waited for, or the wait might never end.
         let entered = state.backlog.entered;
         state.flushes.push(entered);
+        let lost_before = state.lost_when_flushed;
         let is_pending = |state: &State| {
             state.backlog.has_any_of(entered)
                 || state.in_flight.iter().any(|it| it.number <= entered)
@@ -130,12 +131,13 @@ impl<T: Transport> Sink for Queue<T> {
         if let Some(at) = state.flushes.iter().position(|&began| began == entered) {
             state.flushes.remove(at);
         }
-        let loss = (state.lost > 0).then(|| state.describe_loss(&*self.transport));
-        state.lost = 0;
+        let loss =
+            (state.lost > lost_before).then(|| state.describe_loss(lost_before, &*self.transport));
+        state.lost_when_flushed = state.lost;
         drop(state);
 
         left_over.sort_by_key(|entry| !entry.incident.fatal);
-        worker::fall_back(&left_over);
+        worker::fall_back(&left_over, News::Lost);
         loss.map_or(Ok(()), |loss| Err(io::Error::other(loss)))
     }
 }

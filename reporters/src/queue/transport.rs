@@ -37,6 +37,8 @@ pub(crate) enum Answer {
     Retry(String),
     /// It must not be sent again.
     Refused(String),
+    /// The sink is switched off, which is no failure to tell of.
+    Off,
 }
 
 impl From<Answer> for Attempt {

@@ -44,8 +44,10 @@ pub(super) struct State {
     pub(super) in_flight: Vec<Entry>,
     /// For each thread that waits in `flush`, how many entries there had been when it began.
     pub(super) flushes: Vec<u64>,
-    /// How many incidents have gone undelivered since the last flush.
+    /// How many incidents have gone undelivered.
     pub(super) lost: u64,
+    /// How many had when the last flush ended. A flush answers for all since the last one before it began.
+    pub(super) lost_when_flushed: u64,
     /// Why the last attempt failed, unless it succeeded and nothing is lost.
     pub(super) reason: Option<String>,
     /// The sink has been dropped.
@@ -82,9 +84,9 @@ pub(super) fn wait<'a>(condition: &Condvar, state: Locked<'a>, time: Duration) -
 }
 
 /// Says that these are lost, which sends to stderr those that no other sink has.
-pub(super) fn fall_back(entries: &[Entry]) {
+pub(super) fn fall_back(entries: &[Entry], news: News) {
     for entry in entries {
-        fallback::note(&entry.incident, News::Lost);
+        fallback::note(&entry.incident, news);
     }
 }
 
@@ -148,7 +150,7 @@ fn attempt<'a, T: Transport>(shared: &'a Shared, mut state: Locked<'a>, to: &T) 
         Answer::Delivered => {
             if pause.is_some() {
                 state.reason = Some("it asked for a pause".into());
-            } else if state.lost == 0 {
+            } else if state.lost == state.lost_when_flushed {
                 state.reason = None;
             }
         }
@@ -156,6 +158,12 @@ fn attempt<'a, T: Transport>(shared: &'a Shared, mut state: Locked<'a>, to: &T) 
             state.reason = Some(reason);
             state.backlog.put_back(entries);
             return state;
+        }
+        Answer::Off => {
+            state.thread = Thread::FallingBack;
+            drop(state);
+            fall_back(&entries, News::Off);
+            return shared.lock();
         }
         Answer::Refused(reason) => {
             state.reason = Some(reason);
@@ -186,13 +194,13 @@ fn give_up<'a>(
     let is_news = !is_flushing && state.said_at.is_none_or(|at| at.elapsed() > REPEAT);
     let notice = is_news.then(|| {
         state.said_at = Some(Instant::now());
-        state.describe_loss(transport)
+        state.describe_loss(state.lost_when_flushed, transport)
     });
     drop(state);
     if let Some(notice) = notice {
         (fallback::reporter().notice)(&notice);
     }
-    fall_back(entries);
+    fall_back(entries, News::Lost);
     shared.lock()
 }
 
@@ -202,10 +210,10 @@ impl State {
             entries.iter().fold(self.lost, |sum, it| sum.saturating_add(it.incident.count()));
     }
 
-    pub(super) fn describe_loss(&self, transport: &impl Transport) -> String {
+    pub(super) fn describe_loss(&self, since: u64, transport: &impl Transport) -> String {
         format!(
             "{} could not be delivered to {}: {}",
-            backlog::incidents(self.lost),
+            backlog::incidents(self.lost - since),
             transport.destination(),
             self.reason.as_deref().unwrap_or("it did not answer in time")
         )

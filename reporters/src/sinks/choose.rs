@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::json::{self, Target};
-use crate::{Format, Json, LogService, Sink, Stderr, stream::console};
+use crate::{
+    Format, Json, LogService, Sink, Stderr,
+    stream::{console, standard::Standard},
+};
 
 /// One entry of the setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,6 +111,9 @@ fn entry(text: &str) -> Result<Choice<'_>, String> {
                 "`json:{path}` is not a stream: write `json` for stderr, {stdout}or `json:./{path}` \
                  for a file of that name"
             ))
+        }
+        (Choice::Json, Some(path)) if Standard::named(path.as_ref()) == Some(Standard::Err) => {
+            Ok(Choice::Json)
         }
         (Choice::Json, Some(path)) => Ok(Choice::JsonFile(path)),
         (choice, Some(_)) => Err(format!("`{choice}` takes nothing after a colon")),

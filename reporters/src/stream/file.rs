@@ -27,6 +27,8 @@ pub(crate) struct LogFile {
 struct Opened {
     file: ManuallyDrop<File>,
     identity: (u64, u64),
+    /// Whether it is anything but a regular file.
+    is_pipe: bool,
     /// The start of the window and its lookups, or `None` before the first record.
     checks: Option<(Instant, u32)>,
 }
@@ -34,8 +36,10 @@ struct Opened {
 impl Opened {
     fn new(path: &Path) -> io::Result<Self> {
         let file = os::open(path)?;
+        let metadata = file.metadata()?;
         Ok(Self {
-            identity: os::identity(&file.metadata()?),
+            identity: os::identity(&metadata),
+            is_pipe: !metadata.is_file(),
             file: ManuallyDrop::new(file),
             checks: None,
         })
@@ -118,8 +122,12 @@ impl LogFile {
             if is_new {
                 turn.set_torn(opened.ends_in_part_of_a_line(&self.path).unwrap_or(false));
             }
-            let written =
-                turn.write(record, |_, bytes, limit| os::write_file(&opened.file, bytes, limit));
+            let written = turn.write(record, |_, bytes, limit| {
+                if opened.is_pipe {
+                    os::wait_for_room(&opened.file, limit)?;
+                }
+                os::write_file(&opened.file, bytes, limit)
+            });
             *turn.stream() = Some(opened);
             written
         });

@@ -28,6 +28,10 @@ pub(super) fn write_standard(which: Standard, bytes: &[u8], _: Duration) -> io::
     .map(|()| bytes.len())
 }
 
+pub(super) fn wait_for_room(_: &File, _: Duration) -> io::Result<()> {
+    Ok(())
+}
+
 pub(super) fn write_file(mut file: &File, bytes: &[u8], _: Duration) -> io::Result<usize> {
     file.write(bytes)
 }

@@ -112,7 +112,7 @@ pub(super) fn write_file(mut file: &File, bytes: &[u8], patience: Duration) -> i
     }
 }
 
-fn wait_for_room(file: &File, patience: Duration) -> io::Result<()> {
+pub(super) fn wait_for_room(file: &File, patience: Duration) -> io::Result<()> {
     // There nearly always is room, and asking without a timeout spares the kernel a timer.
     let (mut left, mut start) = (Duration::ZERO, None);
     loop {

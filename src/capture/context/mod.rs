@@ -2,22 +2,14 @@
 
 mod carrier;
 pub(crate) mod chain;
+pub(crate) mod logged;
 pub(crate) mod offer;
 mod related;
 
-use std::{
-    any::Any,
-    fmt::Display,
-    panic::Location,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    thread::Thread,
-};
+use std::{any::Any, fmt::Display, panic::Location, sync::Arc, thread::Thread};
 
 use eyre::Report;
-use lastword_sinks::{HelpKind, Incident, IncidentId, Kind, Snippet, Text};
+use lastword_sinks::{HelpKind, IncidentId, Kind, Snippet, Text};
 use once_cell::race::OnceBox;
 
 pub(crate) use self::{
@@ -56,21 +48,7 @@ pub(crate) struct Context {
     /// The first layers, which most reports never outgrow. The rest are in the notes.
     layers: [Option<Layer>; 2],
     notes: Option<Box<Notes>>,
-    logged: OnceBox<Logged>,
-}
-
-/// What log events have made of a report. They only borrow it, so this changes through `&`.
-struct Logged {
-    /// The first incident.
-    id: IncidentId,
-    /// How many failures the report stood for at the last.
-    count: AtomicU64,
-}
-
-impl Clone for Logged {
-    fn clone(&self) -> Self {
-        Self { id: self.id, count: self.count.load(Relaxed).into() }
-    }
+    history: OnceBox<Arc<logged::History>>,
 }
 
 /// What was known at compile time of the error from which a report was made.
@@ -110,8 +88,8 @@ pub(crate) struct Notes {
     pub(crate) hide_backtrace: bool,
     /// A location that says more than `origin`: a panic's, or a guard's.
     pub(crate) location: Option<lastword_sinks::Location>,
-    /// The report on which `unwrap` panicked.
-    pub(crate) unwrapped: Option<Arc<Incident>>,
+    /// The report on which `unwrap` panicked, as a finished `Draft`.
+    pub(crate) unwrapped: Option<Arc<dyn Any + Send + Sync>>,
     /// Set on a panic whose payload is still on its way: what that says.
     pub(crate) panic: Option<String>,
     /// Set on a caught payload whose panic has been reported, and on a stand-in for what has.
@@ -189,19 +167,6 @@ impl Context {
 
     pub(crate) fn notes_mut(&mut self) -> &mut Notes {
         self.notes.get_or_insert_default()
-    }
-
-    /// Notes that a log event makes the incident `id` of the report, and returns whether an earlier one
-    /// had all the failures that it holds now.
-    pub(crate) fn note_logged(&self, id: IncidentId) -> bool {
-        let count = 1 + self.notes().map_or(0, |notes| notes.related.count());
-        let logged = self.logged.get_or_init(|| Box::new(Logged { id, count: 0.into() }));
-        logged.count.swap(count, Relaxed) == count
-    }
-
-    /// The incident that a log event has made of the report, which any later one follows.
-    pub(crate) fn logged_as(&self) -> Option<IncidentId> {
-        self.logged.get().map(|logged| logged.id)
     }
 
     /// Notes that something is being said about the report here, perhaps in a span that it did not

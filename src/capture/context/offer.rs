@@ -17,8 +17,6 @@ use std::{
     mem::ManuallyDrop,
 };
 
-use lastword_sinks::IncidentId;
-
 use super::{Context, chain::Link};
 use crate::{
     capture::{contain::contain, text},
@@ -28,7 +26,7 @@ use crate::{
 /// One link that displays more reports than this is a list of them, and the first few will do.
 const OFFERS_PER_LINK: usize = 8;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Default, PartialEq)]
 enum Mode {
     #[default]
     Deaf,
@@ -36,8 +34,8 @@ enum Mode {
     Debug,
     /// The link being displayed has said that it only repeats the next.
     Echo,
-    /// A report that is formatted is wanted whole, in place of its text, for the incident with this id.
-    Whole(IncidentId),
+    /// A report that is formatted is wanted whole, in place of its text.
+    Whole,
 }
 
 #[derive(Default)]
@@ -193,21 +191,22 @@ pub(crate) fn to_probe(context: &Context) -> bool {
 }
 
 /// What a report makes of itself in [`to_whole`], if `value` is one under `?` or `%`.
-pub(crate) fn whole(value: &dyn fmt::Debug, id: IncidentId) -> Option<Box<dyn Any>> {
+pub(crate) fn whole(value: &dyn fmt::Debug) -> Option<Box<dyn Any>> {
     let mut said = String::new();
-    let heard = listen(Mode::Whole(id), || {
-        text::append(&mut said, format_args!("{value:?}"), config::TEXT)
-    });
+    let heard =
+        listen(Mode::Whole, || text::append(&mut said, format_args!("{value:?}"), config::TEXT));
     heard.whole.filter(|_| said.is_empty())
 }
 
 /// If a report is wanted [`whole`], hands over what `make` makes of it and returns true. Nothing need
 /// then be written.
 #[inline]
-pub(crate) fn to_whole(make: impl FnOnce(IncidentId) -> Box<dyn Any>) -> bool {
-    let Mode::Whole(id) = LISTENER.with(|listener| listener.borrow().mode) else { return false };
+pub(crate) fn to_whole(make: impl FnOnce() -> Box<dyn Any>) -> bool {
+    if LISTENER.with(|listener| listener.borrow().mode != Mode::Whole) {
+        return false;
+    }
     LISTENER.with(|listener| listener.borrow_mut().mode = Mode::Deaf);
-    let whole = make(id);
+    let whole = make();
     LISTENER.with(|listener| listener.borrow_mut().whole = Some(whole));
     true
 }

@@ -68,7 +68,7 @@ pub(super) fn of(payload: &(dyn Any + Send)) -> Report {
         (context.origin, context.backtrace) = (None, Backtrace::default());
         let notes = context.notes_mut();
         notes.kind = Some(Kind::Panic);
-        notes.unwrapped = unwrapped.map(Arc::new);
+        notes.unwrapped = unwrapped.map(|cause| Arc::new(cause) as _);
     })
 }
 

@@ -18,10 +18,14 @@ pub(super) fn each(text: &str, found: &mut dyn FnMut(Range<usize>, &[u8])) {
         found(word, &if is_hex { unpack(digits, 4, hex) } else { unpack(digits, 6, base64) });
     }
     for start in memchr::memchr_iter(b'[', bytes).map(|bracket| bracket + 1) {
-        let in_list = |byte: u8| byte.is_ascii_digit() || b", \n".contains(&byte);
+        let in_list = |byte: u8| byte.is_ascii_hexdigit() || b", \n".contains(&byte);
         let list = start..start + count(bytes, start, in_list);
-        let items = text[list.clone()].split(',').map_while(|item| item.trim().parse().ok());
-        found(list.clone(), &items.collect::<Vec<u8>>());
+        // `{:?}` lists them in decimal, and tracing in hex.
+        for radix in [10, 16] {
+            let items = text[list.clone()].split([',', ' ', '\n']).filter(|item| !item.is_empty());
+            let items = items.map_while(|item| u8::from_str_radix(item, radix).ok());
+            found(list.clone(), &items.collect::<Vec<_>>());
+        }
     }
 }
 

@@ -242,8 +242,13 @@ impl Secrets {
     }
 
     fn scrubbed_value(&self, value: &Value, syntax: Option<Syntax>) -> Option<String> {
-        let Value::Text(text) = value else { return None };
-        replace(text, self.places(text, syntax, Rarity::Ordinary))
+        match value {
+            Value::Text(text) => replace(text, self.places(text, syntax, Rarity::Ordinary)),
+            Value::Int(number) if known::any() || !self.is_empty() => {
+                self.without_repetitions(&number.to_string())
+            }
+            _ => None,
+        }
     }
 
     /// `text` without its secrets, or `None` if it has none.

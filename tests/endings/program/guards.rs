@@ -56,3 +56,24 @@ pub fn gzip() -> Result<()> {
     let size = roomy.iter().rposition(|&byte| byte != 0xff).unwrap() + 1;
     Ok(write(&mut roomy[..size - 4])?)
 }
+
+pub fn write_times_out() -> Result<()> {
+    lastword::install()?;
+    let (stream, _unread) = std::os::unix::net::UnixStream::pair()?;
+    stream.set_write_timeout(Some(Duration::from_millis(20)))?;
+    let mut out = BufWriter::with_capacity(32 << 20, Guard::new(stream));
+    Ok(out.write_all(&vec![0; 16 << 20])?)
+}
+
+/// The encoder's drop writes again, which the buffer takes.
+pub fn writer_around_guard() -> Result<()> {
+    lastword::install()?;
+    if option("empty") {
+        let mut out = Guard::new(full()?);
+        assert!(out.write(b"a row").is_err());
+        return Ok(out.write_all(b"")?);
+    }
+    let mut out = GzEncoder::new(Guard::new(BufWriter::new(full()?)), Compression::default());
+    out.write_all(b"a row")?;
+    Ok(out.flush()?)
+}

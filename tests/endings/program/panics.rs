@@ -128,7 +128,10 @@ pub fn main_then_worker() -> Result<()> {
 pub fn detached_at_once() -> Result<()> {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
     static COUNT: AtomicU32 = AtomicU32::new(0);
-    let counts = does(|_| Ok(COUNT.fetch_add(1, SeqCst)).map(drop));
+    let counts = does(|_| {
+        COUNT.fetch_add(1, SeqCst);
+        Ok(())
+    });
     lastword::builder().sink(counts).install()?;
     let job = |name| lastword::detach(|| -> Result<()> { panic!("job {name:?}") })();
     thread::scope(|threads| {
@@ -175,5 +178,30 @@ pub fn reports_without_a_subscriber() -> Result<()> {
     lastword::builder().subscriber(false).sink(does(|_| Ok(()))).install()?;
     assert!(catch_unwind(boom).is_err() && lastword::flush());
     say(tracing::dispatcher::has_been_set());
+    Ok(())
+}
+
+pub fn unwinds_slowly() -> Result<()> {
+    struct Slow(std::sync::mpsc::Sender<()>);
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.0.send(()).unwrap();
+            sleep(60_000);
+        }
+    }
+    lastword::install()?;
+    let (holder, (sender, receiver)) = (lastword::Holder::new(), std::sync::mpsc::channel());
+    let work = move || {
+        let _slow = Slow(sender);
+        boom()
+    };
+    thread::spawn(move || holder.run(work));
+    Ok(receiver.recv()?)
+}
+
+pub fn formats_a_resumed_panic() -> Result<()> {
+    lastword::install()?;
+    let resume = || -> Result<()> { resume_unwind(thread::spawn(boom).join().unwrap_err()) };
+    say(format!("{:?}", lastword::scope(resume).unwrap_err()));
     Ok(())
 }

@@ -40,6 +40,10 @@ pub fn events_never_written() -> Result<()> {
     let (writer, _guard) = tracing_appender::non_blocking(io::stdout());
     registry().with(fmt::layer().with_writer(writer)).init();
     lastword::builder().sink(Tracing::new()).install()?;
+    if option("at_exit") {
+        lastword::at_exit(|| bail!("the last"));
+        return Ok(());
+    }
     bail!("the last")
 }
 
@@ -68,4 +72,57 @@ pub fn flushes() -> Result<()> {
     }
     // SAFETY: the call has no pointers.
     unsafe { libc::_exit(0) }
+}
+
+pub fn events_beside_a_lock() -> Result<()> {
+    registry().with(fmt::layer()).with(lastword::layer()).init();
+    lastword::builder().sink(Tracing::new()).install()?;
+    let _out = io::stdout().lock();
+    let (outer, inner) = (tracing::info_span!("outer").entered(), tracing::info_span!("inner"));
+    inner.in_scope(|| {
+        lastword::report(eyre!("the first"));
+        assert_eq!(tracing::Span::current().id(), inner.id());
+    });
+    assert_eq!(tracing::Span::current().id(), outer.id());
+    Ok(())
+}
+
+/// Says what each of four flushes returned, which all wait for one incident that is refused.
+pub fn flush_together() -> Result<()> {
+    let refuses = does(|_| {
+        sleep(1500);
+        Err(io::Error::other("it is broken"))
+    });
+    lastword::builder()
+        .flush_timeout(Duration::from_secs(20))
+        .sink(refuses.background())
+        .install()?;
+    lastword::report(eyre!("the first"));
+    thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| say(lastword::flush()));
+        }
+    });
+    Ok(())
+}
+
+pub fn late_and_failing() -> Result<()> {
+    let late = does(|_| {
+        sleep(400);
+        Err(io::Error::other("it is broken"))
+    });
+    lastword::builder().flush_timeout(Duration::from_millis(100)).sink(late).install()?;
+    assert!(std::panic::catch_unwind(|| panic!("the first")).is_err());
+    sleep(800);
+    Ok(())
+}
+
+pub fn pipe_without_a_reader() -> Result<()> {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the call has no pointers.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let (reader, writer) = io::pipe()?;
+    lastword::builder().sink(Json::file(format!("/dev/fd/{}", writer.as_raw_fd()))?).install()?;
+    drop(reader);
+    bail!("the last")
 }

@@ -15,7 +15,16 @@ mod new {
 
 fn main() -> ExitCode {
     lastword::run(|| {
-        lastword_tests::scenarios!(coded, nested, released, panics, from_anyhow, tagged)
+        lastword_tests::scenarios!(
+            coded,
+            nested,
+            wrapper_logged,
+            benign_logged,
+            released,
+            panics,
+            from_anyhow,
+            tagged
+        )
     })
 }
 
@@ -31,7 +40,15 @@ fn coded() -> Result<()> {
     failed().map_err(io::Error::other).or_report();
     failed().map_err(Box::<dyn Error + Send + Sync>::from).into_report().or_report();
     failed().map_err(Box::<dyn Error>::from).into_report().or_report();
+    failed().map_err(std::sync::Arc::new).or_report();
+    failed().map_err(|error| lastword::Nested(error.into())).or_report();
     failed().code("own").or_report();
+    failed()
+        .wrap_err("inserting")
+        .code("own")
+        .map_err(Box::<dyn Error>::from)
+        .into_report()
+        .or_report();
     Ok(())
 }
 
@@ -52,6 +69,24 @@ fn nested() -> Result<()> {
     let _ = (outer(), with_another());
     tracing::error!(error = %outer().unwrap_err(), "giving up");
     inner().wrap_err("starting")
+}
+
+fn wrapper_logged() -> Result<()> {
+    #[derive(Debug, thiserror::Error)]
+    #[error("the store failed: {0}")]
+    struct Store(Report);
+    #[instrument(err)]
+    fn save() -> Result<(), Store> {
+        Err(Store(eyre!("out of stock").wrap_err("ordering")))
+    }
+    lastword::builder().report_events(tracing::Level::ERROR).install()?;
+    save().map_err(|Store(report)| report)
+}
+
+fn benign_logged() -> Result<()> {
+    lastword::builder().report_events(tracing::Level::ERROR).install()?;
+    tracing::error!(error = %eyre!("end of input").benign(), "the upload was cut short");
+    Ok(())
 }
 
 fn released() -> Result<()> {

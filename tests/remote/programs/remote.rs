@@ -23,6 +23,10 @@ fn main() -> Result<ExitCode> {
             (Some(socket), _) => builder.sink(Journald::at(socket)?),
             (_, Ok("Otlp")) => builder.sink(Otlp::from_env()?),
             (_, Ok("Sentry")) => builder.sink(Sentry::from_env()?.at_least(Kind::Error)),
+            (_, Ok("wrapped")) => builder
+                .sink(Sentry::from_env()?.throttle(1, Duration::from_secs(60)))
+                .sink(Sentry::from_env()?.background())
+                .sink(lastword::sinks::Json::stderr()),
             _ => builder,
         }
         .install()?;
@@ -37,6 +41,8 @@ fn main() -> Result<ExitCode> {
             threads,
             threads_started,
             fork,
+            closes_descriptors,
+            four_alike,
             many,
             route,
             until_printed
@@ -159,5 +165,30 @@ fn many() -> Result<()> {
     }
     let status = fs::read_to_string("/proc/self/status")?;
     println!("{}", status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default());
+    Ok(())
+}
+
+/// Prints what a socket of its own gets, which has the number of the sink's connection.
+fn closes_descriptors() -> Result<()> {
+    use std::{io::Read, os::unix::net::UnixStream};
+    lastword::report(eyre!("before"));
+    assert!(lastword::flush());
+    for descriptor in 3..64 {
+        // SAFETY: nothing of this program's has one open.
+        unsafe { libc::close(descriptor) };
+    }
+    let (own, mut other) = UnixStream::pair()?;
+    lastword::report(eyre!("after"));
+    assert!(lastword::flush());
+    own.shutdown(std::net::Shutdown::Write)?;
+    println!("{}", other.read_to_end(&mut Vec::new())?);
+    Ok(())
+}
+
+fn four_alike() -> Result<()> {
+    for _ in 0..4 {
+        lastword::report(eyre!("again"));
+    }
+    assert!(lastword::flush());
     Ok(())
 }

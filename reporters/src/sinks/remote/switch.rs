@@ -7,11 +7,12 @@
 //! `LASTWORD_SINK` leaves such a sink out. One that the code names may be inside any wrapper, so it
 //! turns each incident down, which sends it to stderr unless another sink has it.
 
-use std::{error::Error, fmt, io, time::Duration};
+use std::{fmt, io, time::Duration};
 
 use crate::{
     Incident, Sink,
     queue::{Queue, Transport},
+    sink::Off,
     stream::console,
 };
 
@@ -50,19 +51,3 @@ impl<T: Transport> fmt::Debug for Switch<T> {
         }
     }
 }
-
-/// Whether `error` only says that a sink is off, which is no failure to tell of or count.
-pub fn is_off(error: &io::Error) -> bool {
-    error.get_ref().is_some_and(|inner| inner.is::<Off>())
-}
-
-#[derive(Debug)]
-struct Off;
-
-impl fmt::Display for Off {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("its settings have switched it off")
-    }
-}
-
-impl Error for Off {}

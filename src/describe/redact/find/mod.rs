@@ -19,9 +19,9 @@ use super::{
     anchors, commands,
     lex::{
         Unit, count, count_back, first, from, is_name, is_one_of, name_before, opening_quote,
-        quoted, skip, unit, unit_before, word_end,
+        quoted, skip, token_around, unit, unit_before, word_end,
     },
-    looks::SAMPLE,
+    looks::{self, SAMPLE},
     names::{self, Label},
     shapes, urls,
 };
@@ -47,7 +47,7 @@ pub(super) struct Found {
 #[inline]
 pub(super) fn find(text: &str, syntax: Syntax, found: &mut dyn FnMut(Found)) {
     let (anchor, run) = (anchors::next(text.as_bytes(), 0), anchors::long_run(text.as_bytes(), 0));
-    if anchor.is_some() || run.is_some() {
+    if anchor.is_some() || run.is_some() || text.ends_with(CUT) {
         let uncut = text.strip_suffix(CUT);
         let (text, is_cut) = (uncut.unwrap_or(text).as_bytes(), uncut.is_some());
         let mut finder = Finder {
@@ -64,6 +64,7 @@ pub(super) fn find(text: &str, syntax: Syntax, found: &mut dyn FnMut(Found)) {
         };
         finder.run(anchor.unwrap_or(text.len()));
         finder.long_words(run);
+        finder.split_word();
     }
 }
 
@@ -123,6 +124,15 @@ impl<'a> Finder<'a> {
             if self.hidden.contains(&at) {
                 at = anchors::next(text, self.hidden.end).unwrap_or(text.len());
             }
+        }
+    }
+
+    /// A cut may have split a key, and left too little of it to have a shape.
+    fn split_word(&mut self) {
+        let end = self.text.len();
+        let word = token_around(self.text, end..end);
+        if self.is_cut && word.len() <= SAMPLE && looks::generated(&self.text[word.clone()]) {
+            self.report(word, true);
         }
     }
 

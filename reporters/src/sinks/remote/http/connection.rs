@@ -6,7 +6,7 @@
 use std::{
     error::Error,
     io::{self, ErrorKind, Read, Write},
-    net::{TcpStream, ToSocketAddrs},
+    net::{SocketAddr, TcpStream, ToSocketAddrs},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -28,6 +28,8 @@ const LIMIT: usize = 64 << 10;
 
 pub(super) struct Connection {
     stream: Box<dyn Stream>,
+    /// This end of its socket.
+    address: SocketAddr,
     /// What has been read and not yet parsed.
     input: Vec<u8>,
     /// Whether the last exchange left it fit for another.
@@ -49,8 +51,18 @@ impl Connection {
         }
         let socket = socket?;
         socket.set_nodelay(true)?;
-        let stream = Box::new(Timed { socket, deadline });
-        Ok(Self { stream, input: Vec::new(), is_reusable: false })
+        let (address, stream) = (socket.local_addr()?, Box::new(Timed { socket, deadline }));
+        Ok(Self { stream, address, input: Vec::new(), is_reusable: false })
+    }
+
+    /// The connection, after it has been idle, if its descriptor still is its socket. A daemon closes all its
+    /// descriptors, and the number then goes to one of its own, which must be neither written to nor closed.
+    pub(super) fn if_ours(self) -> Option<Self> {
+        if self.stream.socket().local_addr().is_ok_and(|now| now == self.address) {
+            return Some(self);
+        }
+        std::mem::forget(self);
+        None
     }
 
     /// Continues in TLS with the host of `url`. The handshake is part of the next exchange.
@@ -168,11 +180,17 @@ fn encode(
 /// A socket under any number of layers of TLS, of which a proxy may add one.
 trait Stream: Read + Write + Send {
     fn set_deadline(&mut self, deadline: Instant);
+
+    fn socket(&self) -> &TcpStream;
 }
 
 impl Stream for StreamOwned<ClientConnection, Box<dyn Stream>> {
     fn set_deadline(&mut self, deadline: Instant) {
         self.sock.set_deadline(deadline);
+    }
+
+    fn socket(&self) -> &TcpStream {
+        self.sock.socket()
     }
 }
 
@@ -185,6 +203,10 @@ struct Timed {
 impl Stream for Timed {
     fn set_deadline(&mut self, deadline: Instant) {
         self.deadline = deadline;
+    }
+
+    fn socket(&self) -> &TcpStream {
+        &self.socket
     }
 }
 

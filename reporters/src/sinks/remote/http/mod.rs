@@ -70,6 +70,19 @@ struct Session {
     tls: Option<Arc<ClientConfig>>,
 }
 
+impl Session {
+    fn take_idle(&mut self) -> Option<(Connection, Instant)> {
+        let (connection, since) = self.idle.take()?;
+        Some((connection.if_ours()?, since))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.take_idle();
+    }
+}
+
 impl Client {
     /// Fails if the variables name a proxy that cannot be used.
     pub(super) fn new(url: Url, mut headers: HeaderMap, options: Options) -> io::Result<Self> {
@@ -128,7 +141,7 @@ impl Client {
             let response = connection.exchange(request, &body, proxy.is_some(), deadline)?;
             io::Result::Ok((response, connection))
         };
-        let idle = session.idle.take().filter(|(_, since)| now - *since < IDLE_LIMIT);
+        let idle = session.take_idle().filter(|(_, since)| now - *since < IDLE_LIMIT);
         let (response, connection) = match idle.map(|(connection, _)| send(connection)) {
             Some(Ok(done)) => done,
             // The receiver may have closed the old connection meanwhile, which is no failure.
