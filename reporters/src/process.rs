@@ -130,7 +130,7 @@ fn retry<T: ?Sized>(mutex: &Mutex<T>, patience: Duration) -> Option<MutexGuard<'
     loop {
         match start.elapsed() {
             waited if waited >= patience => return None,
-            waited if waited < Duration::from_micros(20) => std::hint::spin_loop(),
+            waited if waited < Duration::from_micros(5) => std::hint::spin_loop(),
             waited if waited < Duration::from_micros(200) => thread::yield_now(),
             _ => clock::sleep(Duration::from_micros(100)),
         }

@@ -3,19 +3,25 @@
 use std::{
     io::{self, ErrorKind},
     sync::{
-        Mutex, MutexGuard,
+        Condvar, Mutex, MutexGuard,
         atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
-use crate::{process, process::lock_within};
+use crate::{clock::Instant, process, process::lock_within};
 
 /// How long a stream may take no byte before it counts as stalled.
 const STALL: Duration = Duration::from_secs(10);
 
 /// How long a forked child waits for a lock that was last taken in its parent.
 const PATIENCE_AFTER_FORK: Duration = Duration::from_millis(100);
+
+/// How long a thread waits for its turn without sleeping: about one write to a file.
+const SPIN: Duration = Duration::from_micros(3);
+
+/// How long it then sleeps before it looks again by itself.
+const NAP: Duration = Duration::from_micros(500);
 
 /// How long a record waits for a stream that takes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +35,10 @@ pub enum Patience {
 /// A stream that threads take turns at.
 pub(crate) struct Stream<S> {
     state: Mutex<State<S>>,
+    /// How many threads are asleep until their turn. They leave their processors to a pipe's reader.
+    asleep: AtomicU32,
+    /// Wakes one of them. Std's mutex would do that too, but has no deadline.
+    freed: (Mutex<()>, Condvar),
     /// Counts writes, so that a waiting thread can tell a slow stream from a stalled one.
     progress: AtomicU32,
     /// Set from a wait that ran out until the next byte is taken. Nobody waits meanwhile.
@@ -54,6 +64,8 @@ impl<S> Stream<S> {
     pub(crate) fn new(stream: S) -> Self {
         Self {
             state: Mutex::new(State { stream, torn: false }),
+            asleep: AtomicU32::new(0),
+            freed: Default::default(),
             progress: AtomicU32::new(0),
             stalled: AtomicBool::new(false),
             holder: AtomicU32::new(process::id()),
@@ -82,7 +94,29 @@ impl<S> Stream<S> {
         let state =
             lock_within(&self.state, Duration::ZERO).map_or_else(|| self.wait(patience), Ok)?;
         self.holder.store(process::id(), Relaxed);
-        work(&mut Turn { shared: self, state, patience })
+        let result = work(&mut Turn { shared: self, state, patience });
+        if self.asleep.load(Relaxed) > 0 {
+            self.freed.1.notify_one();
+        }
+        result
+    }
+
+    /// Locks the stream, or gives up after `patience`.
+    fn lock_within(&self, patience: Duration) -> Option<MutexGuard<'_, State<S>>> {
+        let start = Instant::now();
+        loop {
+            if let Some(state) = lock_within(&self.state, SPIN) {
+                return Some(state);
+            }
+            if start.elapsed() >= patience {
+                return None;
+            }
+            self.asleep.fetch_add(1, Relaxed);
+            if let Some(sleepers) = lock_within(&self.freed.0, NAP) {
+                drop(self.freed.1.wait_timeout(sleepers, NAP));
+            }
+            self.asleep.fetch_sub(1, Relaxed);
+        }
     }
 
     #[cold]
@@ -94,7 +128,7 @@ impl<S> Stream<S> {
                 patience if inherited => patience.min(PATIENCE_AFTER_FORK),
                 patience => patience,
             };
-            if let Some(state) = lock_within(&self.state, patience) {
+            if let Some(state) = self.lock_within(patience) {
                 return Ok(state);
             }
             if self.progress.load(Relaxed) == progress {
