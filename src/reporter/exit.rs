@@ -252,6 +252,7 @@ fn close() -> bool {
 /// The start of a crash, which takes the other steps itself, each under its watchdog.
 #[allow(dead_code, reason = "only some builds have a crash handler")]
 pub(crate) fn begin_crash() {
+    host::forgo_std_locks();
     close();
     // A delivery thread counts as inside every sink, but has broken only its own.
     ROLE.with(|role| role.inside.update(|inside| if inside == u64::MAX { 0 } else { inside }));

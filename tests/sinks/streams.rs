@@ -59,6 +59,12 @@ fn stds_lock_on_stderr_is_not_needed() {
     assert!(io::read_to_string(reader).unwrap().starts_with("Error: from a thread"));
 }
 
+#[test]
+fn a_report_never_waits_for_an_eprintln_that_waits_for_it() {
+    let run = program("crossed_locks").env("LASTWORD_SINK", "json").run().exits(0);
+    assert_eq!(run.stderr.lines().count(), 5000);
+}
+
 /// Checks that every line is whole, and that none is missing.
 fn assert_whole(text: &str) {
     let (incidents, own): (Vec<_>, Vec<_>) =
@@ -68,7 +74,7 @@ fn assert_whole(text: &str) {
 }
 
 #[test]
-fn lines_stay_whole_beside_the_programs_own_on_a_pipe() {
+fn long_lines_stay_whole_beside_the_programs_own_on_a_pipe() {
     let (reader, writer) = io::pipe().unwrap();
     let run = program("beside_own_output").env("LASTWORD_SINK", "json");
     let run = run.with(|command| _ = command.stderr(writer));

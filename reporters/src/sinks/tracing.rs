@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, fmt, io, sync::mpsc, thread, time::Duration};
 
-use tracing::{Dispatch, Level as Severity, dispatcher, span::Id};
+use tracing::{Level as Severity, dispatcher};
 
 use crate::{
     Incident, Level, Sink,
@@ -18,7 +18,7 @@ use crate::{
 ///
 /// A failure whose event no subscriber reads is an error, so it still reaches stderr. So does one
 /// that lastword's own subscriber gets, unless another sink has it. A subscriber cannot say whether
-/// it has written an event, so an incident that sets the exit status, and that no other sink took, leaves one line on stderr.
+/// it has written an event, so a fatal incident that no other sink took leaves one line on stderr.
 ///
 /// ```
 /// use lastword_sinks::{Incident, Kind, Sink, Tracing};
@@ -77,10 +77,10 @@ impl Drop for Emitting<'_> {
 
 impl Sink for Tracing {
     fn emit(&self, incident: &Incident) -> io::Result<()> {
-        if let Ok(result) = THREAD.try_with(|thread| emit_apart(incident, thread)) {
+        if let Ok(Some(result)) = THREAD.try_with(|thread| emit_apart(incident, thread)) {
             return result;
         }
-        // This thread is exiting. A new one has the thread-locals in which subscribers keep buffers.
+        // A new thread is in no span, and has the thread-locals in which subscribers keep buffers.
         let (done, result) = mpsc::sync_channel(1);
         let (copy, subscriber) = (incident.clone(), dispatcher::get_default(Clone::clone));
         thread::Builder::new().spawn(move || {
@@ -94,41 +94,15 @@ impl Sink for Tracing {
     }
 }
 
-/// Emits the event on this thread, outside its spans.
-fn emit_apart(incident: &Incident, thread: &Thread) -> io::Result<()> {
+/// Emits the event on this thread, unless it is in a span. Formatters show the current span beside
+/// even an event that has no parent, with its fields as they are.
+fn emit_apart(incident: &Incident, thread: &Thread) -> Option<io::Result<()>> {
     if thread.is_emitting.replace(true) {
-        return Err(io::Error::other("a subscriber reported a failure while taking another"));
+        return Some(Err(io::Error::other("a subscriber reported a failure while taking another")));
     }
     let _emitting = Emitting(thread);
-    let _outside = Outside::current_spans();
-    emit_event(incident, thread)
-}
-
-/// Has left the thread's spans until it is dropped, as a future does while it waits. Formatters show the
-/// current span beside even an event that has no parent, with its fields as they are.
-struct Outside(Dispatch, Vec<Id>);
-
-impl Outside {
-    fn current_spans() -> Self {
-        /// More than a stack has room for. It ends the loop under a subscriber that ignores `exit`.
-        const MOST: usize = 1 << 20;
-        let mut outside = Self(dispatcher::get_default(Clone::clone), Vec::new());
-        let Self(subscriber, left) = &mut outside;
-        while let Some(id) = subscriber.current_span().id().filter(|_| left.len() < MOST) {
-            left.push(subscriber.clone_span(id));
-            subscriber.exit(id);
-        }
-        outside
-    }
-}
-
-impl Drop for Outside {
-    fn drop(&mut self) {
-        while let Some(id) = self.1.pop() {
-            self.0.enter(&id);
-            self.0.try_close(id);
-        }
-    }
+    let is_in_span = dispatcher::get_default(|subscriber| subscriber.current_span().id().is_some());
+    (!is_in_span).then(|| emit_event(incident, thread))
 }
 
 /// Displays its text, and notes that a subscriber has read it.

@@ -9,23 +9,21 @@ use std::{
 
 use super::standard::Standard;
 
-/// Std's lock on stdout or stderr, which each write takes by itself here.
-#[derive(Default)]
-pub(super) struct StdLock(());
-
-impl StdLock {
-    pub(super) fn take(&mut self, _: Standard, _: Duration) -> io::Result<()> {
-        Ok(())
-    }
+pub(super) fn piece(_: Standard, bytes: &[u8]) -> io::Result<&[u8]> {
+    Ok(bytes)
 }
 
 /// Goes through std, which alone knows how to write UTF-8 to a Windows console.
-pub(super) fn write_standard(which: Standard, bytes: &[u8], _: Duration) -> io::Result<usize> {
+pub(super) fn write_standard(which: Standard, piece: &[u8], _: Duration) -> io::Result<usize> {
     match which {
-        Standard::Out => io::stdout().write_all(bytes),
-        Standard::Err => io::stderr().write_all(bytes),
+        Standard::Out => io::stdout().write_all(piece),
+        Standard::Err => io::stderr().write_all(piece),
     }
-    .map(|()| bytes.len())
+    .map(|()| piece.len())
+}
+
+pub(super) fn wait_for_reader(_: Standard, _: Duration) -> io::Result<()> {
+    Ok(())
 }
 
 pub(super) fn wait_for_room(_: &File, _: Duration) -> io::Result<()> {

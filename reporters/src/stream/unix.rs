@@ -4,14 +4,12 @@
 use std::{
     fs::{File, Metadata, OpenOptions},
     io::{self, ErrorKind, Write},
-    mem::{self, ManuallyDrop},
+    mem::ManuallyDrop,
     os::{
         fd::{AsRawFd, FromRawFd},
         unix::fs::{MetadataExt, OpenOptionsExt},
     },
     path::Path,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
-    thread,
     time::{Duration, Instant},
 };
 
@@ -25,77 +23,26 @@ fn borrow(which: Standard) -> ManuallyDrop<File> {
     ManuallyDrop::new(unsafe { File::from_raw_fd(which as i32) })
 }
 
-/// Std's lock on stdout or stderr.
-///
-/// A pipe takes a long record in pieces, and `eprintln!` writes even a short line so. Only this lock keeps
-/// the two apart. But its holder may be waiting for this very report, or be gone after a fork, and std
-/// offers no way to try it. So it is taken only when it is seen to be free, and is otherwise done without
-/// after a while.
-#[derive(Default)]
-pub(super) struct StdLock {
-    /// Whether it has been held ever since a wait for it ran out.
-    is_overdue: bool,
+/// As much of `bytes` as the stream is sure to take at once, if it has any room.
+pub(super) fn piece(which: Standard, bytes: &[u8]) -> io::Result<&[u8]> {
+    let is_whole = bytes.len() <= ATOMIC || borrow(which).metadata()?.is_file();
+    Ok(if is_whole { bytes } else { &bytes[..ATOMIC] })
 }
 
-impl StdLock {
-    /// Holds the lock, if it can be had, until the result is dropped. Its holder may only be waiting for
-    /// the stream's reader, as we would for up to `patience`.
-    #[inline]
-    pub(super) fn take(
-        &mut self,
-        which: Standard,
-        patience: Duration,
-    ) -> io::Result<impl Sized + use<>> {
-        const YIELDS: u32 = 50;
-        const NAPS: u32 = 1000;
-        for turn in 0..YIELDS + if self.is_overdue { 0 } else { NAPS } {
-            if !is_locked(which) {
-                self.is_overdue = false;
-                let out = (which == Standard::Out).then(|| io::stdout().lock());
-                return Ok((out, (which == Standard::Err).then(|| io::stderr().lock())));
-            }
-            wait_for_room(&borrow(which), patience)?;
-            if turn < YIELDS {
-                thread::yield_now()
-            } else {
-                thread::sleep(Duration::from_micros(100))
-            }
-        }
-        self.is_overdue = true;
-        Ok((None, None))
-    }
-}
-
-/// Whether a thread holds std's lock. Each of std's handles is a reference to a `ReentrantLock`, whose
-/// third word of 32 bits is its futex, or where there is none, the id of its owner.
-///
-/// Should std change that, the lock would either never be taken, or be waited for as `eprintln!` does. A
-/// test fails on each.
-#[inline]
-fn is_locked(which: Standard) -> bool {
-    // SAFETY: the compiler checks that a handle is one pointer. The lock is a static that holds at least an
-    // owner, a mutex and a count, and it is only read.
-    let lock: &[AtomicU32; 3] = unsafe {
-        match which {
-            Standard::Out => mem::transmute::<io::Stdout, &_>(io::stdout()),
-            Standard::Err => mem::transmute::<io::Stderr, &_>(io::stderr()),
-        }
-    };
-    lock[2].load(Relaxed) != 0
-}
-
-/// Writes as much of `bytes` as the stream is sure to take at once. Other processes share its blocking
-/// mode, so that is left alone, and this waits for room first. It asks every time, even of a file, because
-/// the program may have put a full pipe in its place since.
+/// Writes some of a [`piece`]. Other processes share the stream's blocking mode, so that is left alone,
+/// and this waits for room first. It asks every time, even of a file, because the program may have put a
+/// full pipe in its place since.
 pub(super) fn write_standard(
     which: Standard,
-    bytes: &[u8],
+    piece: &[u8],
     patience: Duration,
 ) -> io::Result<usize> {
-    let stream = borrow(which);
-    let is_whole = bytes.len() <= ATOMIC || stream.metadata()?.is_file();
-    wait_for_room(&stream, patience)?;
-    write_file(&stream, if is_whole { bytes } else { &bytes[..ATOMIC] }, patience)
+    wait_for_reader(which, patience)?;
+    write_file(&borrow(which), piece, patience)
+}
+
+pub(super) fn wait_for_reader(which: Standard, patience: Duration) -> io::Result<()> {
+    wait_for_room(&borrow(which), patience)
 }
 
 /// Writes some of `bytes` to a file that does not block.

@@ -62,6 +62,7 @@ fn main() -> ExitCode {
             emit,
             stalled_pipe,
             std_lock_held,
+            crossed_locks,
             panic_burst,
             guard_burst,
             bad_files,
@@ -214,16 +215,15 @@ fn threads() -> Result<()> {
     Ok(())
 }
 
-/// Reports short lines and lines of 5 KB while another thread prints to stdout and stderr. Std writes each
-/// of the latter's lines to stderr in three pieces.
+/// Reports lines of 5 KB while another thread prints to stdout and stderr.
 fn beside_own_output() -> Result<()> {
     lastword::install()?;
-    let report =
-        || (0..300).for_each(|n| _ = lastword::report(eyre!("{}", "x".repeat(n % 2 * 2500))));
+    let report = || (0..300).for_each(|_| _ = lastword::report(eyre!("{}", "x".repeat(2500))));
     let reporter = thread::spawn(report);
     for n in (0..).take_while(|&n| n == 0 || !reporter.is_finished()) {
         println!("{{\"own\":{n}}}");
         eprintln!("{{\"own\":{n}}}");
+        thread::sleep(std::time::Duration::from_micros(20));
     }
     Ok(())
 }
@@ -261,6 +261,28 @@ fn stalled_pipe() -> Result<()> {
     sink.emit(&incident("after the stall"))?;
     let rest = reader.read(&mut buffer[torn..])?;
     print!("{}", str::from_utf8(&buffer[..torn + rest])?);
+    Ok(())
+}
+
+/// Reports under a lock that another thread's `eprintln!` needs.
+fn crossed_locks() -> Result<()> {
+    static SHARED: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    struct Locks;
+    impl std::fmt::Display for Locks {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            SHARED.lock().map(drop).map_err(|_| std::fmt::Error)
+        }
+    }
+    lastword::install()?;
+    let reporter = thread::spawn(|| {
+        for _ in 0..5000 {
+            let _held = SHARED.lock();
+            lastword::report(eyre!("short"));
+        }
+    });
+    while !reporter.is_finished() {
+        eprint!("{Locks}");
+    }
     Ok(())
 }
 
