@@ -29,6 +29,8 @@ struct Shared {
     was_read: AtomicBool,
     /// Whether a later write has succeeded.
     is_made_good: AtomicBool,
+    /// Whether it was a flush that failed, so that one which succeeds makes it good too.
+    is_of_flush: bool,
     /// Where the guard's failure waits.
     waiting: OnceLock<IncidentId>,
 }
@@ -36,7 +38,7 @@ struct Shared {
 impl FailedWrite {
     /// Notes `error` in `last`, and returns the error for the caller.
     #[cold]
-    pub(super) fn note(last: &mut Option<Self>, error: io::Error) -> io::Error {
+    pub(super) fn note(last: &mut Option<Self>, error: io::Error, is_of_flush: bool) -> io::Error {
         let kind = error.kind();
         if kind == io::ErrorKind::Interrupted {
             return error;
@@ -45,7 +47,7 @@ impl FailedWrite {
         last.take_if(|last| last.0.error.kind() != kind);
         let (was_read, is_made_good, waiting) = Default::default();
         let last = last.get_or_insert_with(|| {
-            Self(Arc::new(Shared { error, was_read, is_made_good, waiting }))
+            Self(Arc::new(Shared { error, was_read, is_made_good, is_of_flush, waiting }))
         });
         last.0.is_made_good.store(false, SeqCst);
         io::Error::new(kind, last.clone())
@@ -59,6 +61,10 @@ impl FailedWrite {
         if let Some(last) = last {
             last.0.is_made_good.store(true, SeqCst);
         }
+    }
+
+    pub(super) fn is_of_flush(&self) -> bool {
+        self.0.is_of_flush
     }
 
     pub(super) fn is_made_good(&self) -> bool {

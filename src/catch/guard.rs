@@ -109,7 +109,7 @@ impl<R, F: FnOnce(R) -> Result<()>> Guard<R, F> {
         write: impl FnOnce(&mut R) -> io::Result<T>,
     ) -> io::Result<T> {
         let written =
-            write(self).map_err(|error| FailedWrite::note(&mut self.failed_write, error))?;
+            write(self).map_err(|error| FailedWrite::note(&mut self.failed_write, error, false))?;
         if self.failed_write.is_some() && !is_empty {
             FailedWrite::make_good(&mut self.failed_write);
         }
@@ -229,8 +229,12 @@ impl<R: io::Write, F: FnOnce(R) -> Result<()>> io::Write for Guard<R, F> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        (**self).flush().map_err(|error| FailedWrite::note(&mut self.failed_write, error, true))?;
         // Flushing a file does nothing, so its success says nothing of an earlier write.
-        (**self).flush().map_err(|error| FailedWrite::note(&mut self.failed_write, error))
+        if self.failed_write.as_ref().is_some_and(FailedWrite::is_of_flush) {
+            FailedWrite::make_good(&mut self.failed_write);
+        }
+        Ok(())
     }
 }
 

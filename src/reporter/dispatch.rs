@@ -328,7 +328,7 @@ pub(super) fn print_with(incident: &Incident, owed: Owed, patience: Patience) {
 }
 
 /// Makes each failure that is a failed `join` follow the panic behind it.
-fn link_panics(draft: &mut Draft) {
+pub(super) fn link_panics(draft: &mut Draft) {
     fn link(incident: &mut Incident, found: &mut Vec<Panicked>) {
         let root = incident.chain.last().filter(|_| incident.follows.is_none());
         if let Some(panicked) = root.and_then(|root| ledger().panics.behind(&root.message)) {

@@ -135,6 +135,7 @@ fn describe(event: &Event<'_>, logged: &Logged, mut error: FirstError) -> Incide
     if !note.is_empty() {
         draft.incident.help.push(Help { kind: HelpKind::Note, text: note.into() });
     }
+    dispatch::link_panics(&mut draft);
     draft.finish()
 }
 

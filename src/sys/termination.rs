@@ -35,7 +35,7 @@ impl Listener {
         const ECHO_MILLISECONDS: u64 = 250;
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let first = self.came_at.compare_exchange(0, now, SeqCst, SeqCst).err().unwrap_or(now);
-        self.signal.store(signal, SeqCst);
+        let _ = self.signal.compare_exchange(0, signal, SeqCst, SeqCst);
         now.abs_diff(first) < ECHO_MILLISECONDS
     }
 }

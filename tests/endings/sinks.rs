@@ -35,9 +35,10 @@ fn an_incident_that_sets_the_status_and_was_only_logged_leaves_one_line() {
 }
 
 #[test]
-fn an_event_is_logged_by_the_thread_that_reports_and_leaves_it_in_its_spans() {
+fn a_subscriber_that_is_stuck_is_waited_for_once() {
     let run = program("events_beside_a_lock").run().exits(0);
-    assert_eq!((run.stdout.lines().count(), &*run.stderr), (1, ""), "{run:?}");
+    assert_once(&run.stderr, "the third");
+    assert!(!run.stdout.contains("the second") && !run.stdout.contains("the third"), "{run:?}");
 }
 
 #[test]

@@ -138,3 +138,10 @@ fn a_report_that_a_logged_error_only_quotes_is_not_taken_as_reported() {
 fn an_error_event_about_a_benign_stop_is_shown() {
     assert!(program("benign_logged").both_sinks().run().exits(0).stderr.contains("cut short"));
 }
+
+#[test]
+fn a_logged_failure_that_continues_another_follows_it() {
+    let incidents = program("shared_logged").run().exits(0).incidents();
+    let follows = |at: usize| incidents.iter().position(|it| it["id"] == incidents[at]["follows"]);
+    assert_eq!([0, 1, 2, 3, 4].map(follows), [None, Some(0), Some(0), None, Some(3)]);
+}

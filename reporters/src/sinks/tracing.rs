@@ -1,6 +1,12 @@
 //! The sink for programs that have a log pipeline of their own.
 
-use std::{cell::Cell, fmt, io, sync::mpsc, thread, time::Duration};
+use std::{
+    cell::Cell,
+    fmt, io,
+    sync::{Arc, OnceLock, mpsc},
+    thread,
+    time::Duration,
+};
 
 use tracing::{Level as Severity, dispatcher};
 
@@ -18,7 +24,7 @@ use crate::{
 ///
 /// A failure whose event no subscriber reads is an error, so it still reaches stderr. So does one
 /// that lastword's own subscriber gets, unless another sink has it. A subscriber cannot say whether
-/// it has written an event, so a fatal incident that no other sink took leaves one line on stderr.
+/// it has written an event, so an incident that sets the exit status, and that no other sink took, leaves one line on stderr.
 ///
 /// ```
 /// use lastword_sinks::{Incident, Kind, Sink, Tracing};
@@ -27,8 +33,10 @@ use crate::{
 /// assert!(Tracing::new().emit(&Incident::new(Kind::Error, "reading the config")).is_err());
 /// ```
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Tracing;
+pub struct Tracing {
+    /// Has a count for each thread that the subscriber has kept past its time, and still keeps.
+    late: Arc<()>,
+}
 
 impl Tracing {
     /// The target of the events, for use in filters.
@@ -38,7 +46,7 @@ impl Tracing {
     pub fn new() -> Self {
         // Its destructor must be registered before those of the subscriber's thread-locals run.
         let _ = THREAD.try_with(|_| ());
-        Self
+        Self::default()
     }
 
     /// Hands the current event back, for a subscriber that would only print it on stderr. The
@@ -49,7 +57,7 @@ impl Tracing {
     }
 }
 
-/// How long an exiting thread waits for the subscriber.
+/// How long a thread that is in a span, or is exiting, waits for the subscriber.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// It has a destructor, so it is gone once the thread is exiting.
@@ -81,16 +89,24 @@ impl Sink for Tracing {
             return result;
         }
         // A new thread is in no span, and has the thread-locals in which subscribers keep buffers.
-        let (done, result) = mpsc::sync_channel(1);
-        let (copy, subscriber) = (incident.clone(), dispatcher::get_default(Clone::clone));
+        let is_late = || io::Error::other("the subscriber panicked, or did not return in time");
+        // It may be waiting for a lock that this thread holds, such as stdout's.
+        if Arc::strong_count(&self.late) > 1 {
+            return Err(is_late());
+        }
+        let ((done, result), mark) = (mpsc::sync_channel(1), Arc::new(OnceLock::new()));
+        let (copy, subscriber, kept) =
+            (incident.clone(), dispatcher::get_default(Clone::clone), mark.clone());
         thread::Builder::new().spawn(move || {
+            let _until_the_end = kept;
             (fallback::reporter().start_delivering)();
             let emit = || THREAD.with(|thread| emit_event(&copy, thread));
             done.send(dispatcher::with_default(&subscriber, emit))
         })?;
-        let failed =
-            |_| Err(io::Error::other("the subscriber panicked, or did not return in time"));
-        result.recv_timeout(PATIENCE).unwrap_or_else(failed)
+        result.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+            mark.get_or_init(|| self.late.clone());
+            Err(is_late())
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::{
 use lastword_sinks::IncidentId;
 
 use super::Context;
+use crate::capture::spans;
 
 #[derive(Default)]
 pub(super) struct History {
@@ -17,13 +18,25 @@ pub(super) struct History {
     count: AtomicU64,
 }
 
-/// A report's history, and how many failures it stands for now.
-pub(crate) struct LoggedReport(Arc<History>, u64);
+/// A report that a log event has just formatted.
+pub(crate) struct LoggedReport {
+    history: Arc<History>,
+    /// How many failures it stands for now.
+    count: u64,
+    /// Whether that was in one of the spans in which it was made, and not in another request's.
+    is_on_its_way_up: bool,
+}
 
 impl Context {
     pub(crate) fn logged(&self) -> LoggedReport {
         let count = 1 + self.notes().map_or(0, |notes| notes.related.count());
-        LoggedReport(self.history.get_or_init(Box::default).clone(), count)
+        let is_on_its_way_up =
+            spans::snapshot_beyond(&self.spans).is_none() && !spans::snapshot().is_empty();
+        LoggedReport {
+            history: self.history.get_or_init(Box::default).clone(),
+            count,
+            is_on_its_way_up,
+        }
     }
 
     /// The incident that a log event has made of the report, which any later one follows.
@@ -34,10 +47,10 @@ impl Context {
 
 impl LoggedReport {
     /// Notes that a log event makes the incident `id` of the report. If an earlier one has, returns the
-    /// first incident, and whether the report has gained a failure since the last.
+    /// first incident, and whether this one has news: another failure, or another request that has met it.
     pub(crate) fn note(&self, id: IncidentId) -> Option<(IncidentId, bool)> {
-        let Self(history, count) = self;
+        let Self { history, count, is_on_its_way_up } = self;
         let (first, before) = (*history.id.get_or_init(|| id), history.count.swap(*count, Relaxed));
-        (first != id).then_some((first, before != *count))
+        (first != id).then_some((first, before != *count || !is_on_its_way_up))
     }
 }

@@ -37,6 +37,12 @@ pub fn propagated_write() -> Result<()> {
 
 pub fn write_recovers() -> Result<()> {
     lastword::install()?;
+    let mut buffered = Guard::with(BufWriter::new(full()?), |_| Ok(()));
+    buffered.write_all(b"a row")?;
+    assert!(buffered.flush().is_err());
+    *buffered.get_mut() = File::create("more")?;
+    buffered.flush()?;
+
     let mut out = Guard::with(full()?, |_| Ok(()));
     assert_eq!(out.write(b"a row").unwrap_err().kind(), io::ErrorKind::StorageFull);
     *out = File::create("rows")?;

@@ -78,12 +78,10 @@ pub fn events_beside_a_lock() -> Result<()> {
     registry().with(fmt::layer()).with(lastword::layer()).init();
     lastword::builder().sink(Tracing::new()).install()?;
     let _out = io::stdout().lock();
-    let (outer, inner) = (tracing::info_span!("outer").entered(), tracing::info_span!("inner"));
-    inner.in_scope(|| {
-        lastword::report(eyre!("the first"));
-        assert_eq!(tracing::Span::current().id(), inner.id());
-    });
-    assert_eq!(tracing::Span::current().id(), outer.id());
+    let _span = tracing::info_span!("job").entered();
+    for message in ["the first", "the second", "the third"] {
+        lastword::report(eyre!(message));
+    }
     Ok(())
 }
 

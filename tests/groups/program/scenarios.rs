@@ -19,6 +19,7 @@ fn main() -> ExitCode {
             coded,
             nested,
             wrapper_logged,
+            shared_logged,
             benign_logged,
             released,
             panics,
@@ -81,6 +82,18 @@ fn wrapper_logged() -> Result<()> {
     }
     lastword::builder().report_events(tracing::Level::ERROR).install()?;
     save().map_err(|Store(report)| report)
+}
+
+fn shared_logged() -> Result<()> {
+    lastword::builder().report_events(tracing::Level::ERROR).install()?;
+    let cached = eyre!("out of stock");
+    for order in 0..3 {
+        tracing::info_span!("request", order).in_scope(|| tracing::error!(error = %cached));
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let error = runtime.block_on(runtime.spawn(async { panic!("boom") })).unwrap_err();
+    tracing::error!(%error, "the task failed");
+    Ok(())
 }
 
 fn benign_logged() -> Result<()> {
