@@ -140,10 +140,12 @@ pub(crate) struct Running(&'static AtomicU32);
 
 impl Running {
     #[inline]
-    pub(crate) fn begin() -> Self {
+    pub(crate) fn begin() -> Option<Self> {
+        // Otherwise no exit would wait for it, and a library must leave its host's process alone.
+        EXIT.is_registered.load(SeqCst).then_some(())?;
         let count = &own().running[contain::thread_shard(16)].0;
         count.fetch_add(1, SeqCst);
-        Self(count)
+        Some(Self(count))
     }
 }
 

@@ -46,7 +46,8 @@ fn main() {
         rows.extend([
             Row::new(format!("sentry/{name}"), target, move || run(our_sentry(false), figure))
                 .aside("with its stack", move || run(our_sentry(true), figure))
-                .peer("sentry's `capture_error`", move || run(their_sentry(), figure)),
+                .peer("sentry's `capture_error`", move || run(their_sentry(), figure))
+                .rounds(15),
             Row::new(format!("otlp/{name}"), target, move || run(our_otlp(false), figure))
                 .aside("with its stack", move || run(our_otlp(true), figure))
                 .peer("the OpenTelemetry log SDK", move || run(their_otlp(), figure))
